@@ -1,0 +1,1 @@
+"""Turn small neural networks into checked hardware."""

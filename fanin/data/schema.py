@@ -1,0 +1,54 @@
+"""What a model remembers of its training table, and the arrays that a table becomes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Column:
+    """One feature column. A text column has ``categories``, and a 0/1 feature for each."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the numeric features that this column becomes."""
+        if self.categories is None:
+            return (self.name,)
+        return tuple(f"{self.name}={category}" for category in self.categories)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a training table, by which later tables are read.
+
+    ``named`` is false where the source had no header, so that the names are ``x0``, ``x1``, …
+    and columns are matched by position. ``image`` is (height, width) where rows are pictures.
+    """
+
+    columns: tuple[Column, ...]
+    label: str | None = None
+    named: bool = True
+    image: tuple[int, int] | None = None
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The name of each column of :attr:`Dataset.X`."""
+        return tuple(name for column in self.columns for name in column.features)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Finite numbers ``X`` (rows × features), and labels ``y`` where they were asked for.
+
+    ``X`` is C-contiguous, and is uint8 or float64. ``y`` is int64 or text. ``notes`` tell the
+    user of anything that was left out or not recognised.
+    """
+
+    schema: Schema
+    X: NDArray[Any]
+    y: NDArray[Any] | None = None
+    notes: tuple[str, ...] = ()

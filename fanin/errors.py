@@ -1,0 +1,27 @@
+"""The errors that a user can act on. Each carries the command line's exit status."""
+
+
+class FaninError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+    status = 2
+
+
+class InputError(FaninError, ValueError):
+    """A file or an option is wrong. The message names the thing, the rule and the value."""
+
+
+class ToolError(FaninError):
+    """An outside tool is missing, failed or ran past its time limit."""
+
+
+class FitError(FaninError):
+    """The design does not fit its budget, its device or its clock."""
+
+    status = 1
+
+
+class VerificationError(FaninError):
+    """The hardware and its model disagree."""
+
+    status = 1

@@ -1,0 +1,1 @@
+"""Floating-point models and their training. Nothing here knows of Amaranth."""
