@@ -1,9 +1,18 @@
 """What a model remembers of its training table, and the arrays that a table becomes."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
+
+from fanin.errors import InputError
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """The names that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 @dataclass(frozen=True)
@@ -12,6 +21,15 @@ class Column:
 
     name: str
     categories: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.name:
+            raise InputError("A column needs a name.")
+        if self.categories is not None and (not self.categories or repeated(self.categories)):
+            raise InputError(
+                f"Column {self.name!r} needs one or more distinct categories, "
+                f"not {self.categories!r}."
+            )
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -33,6 +51,19 @@ class Schema:
     label: str | None = None
     named: bool = True
     image: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.columns:
+            raise InputError("A schema needs at least one column.")
+        names = [column.name for column in self.columns]
+        if twice := repeated([*names, self.label or ""]) or repeated(self.features):
+            raise InputError(f"The name {twice[0]!r} is used twice. Rename one of the columns.")
+        if self.image is not None:
+            height, width = self.image
+            if height < 1 or height * width != len(self.features):
+                raise InputError(
+                    f"A {height}×{width} image does not match {len(self.features)} features."
+                )
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -1,0 +1,152 @@
+"""Which column is which: the label, a saved row index, and the columns that a schema asks for."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+
+from fanin.data.cells import folded, read_numbers, read_words
+from fanin.data.labels import matcher
+from fanin.data.schema import Schema, repeated
+from fanin.data.table import Table, counted, listed
+from fanin.errors import InputError
+
+_INDEX_NAMES = frozenset({"id", "index", "idx", "row", "rowid", "row_id", "#", "no."})
+
+
+def training_layout(table: Table, label: str | None) -> tuple[list[int], int]:
+    """The positions of the features and of the label."""
+    _require_labels(table)
+    if len(table.columns) > 2 and label != table.name(0) and _starts_with_index(table):
+        table.note("the first column is a row index, so it was left out.")
+        table.drop_first_column()
+        if table.header == [str(index) for index in range(len(table.columns))]:
+            table.header = None
+    names = table.names()
+    if len(names) < 2:
+        raise table.error(
+            "has one column only. It needs at least one feature and a label, separated by "
+            "commas, semicolons or tabs."
+        )
+    _require_distinct(table, repeated(names))
+    if table.header is None and table.row_numbers is not None:
+        table.note(f"has no header, so its columns are called x0 to x{len(names) - 1}.")
+    position = len(names) - 1
+    if label is not None:
+        if table.has_y and label != names[-1]:
+            raise table.error(f"comes with its own labels, so {label!r} cannot be the label.")
+        if (found := matcher(names)(label)) is None:
+            raise table.error(f"has no column {label!r} for the label. It has {listed(names, 20)}.")
+        position = names.index(found)
+    return [column for column in range(len(names)) if column != position], position
+
+
+def schema_layout(table: Table, schema: Schema, *, labelled: bool) -> tuple[list[int], int | None]:
+    """The positions of the schema's columns, and of the label if there is one."""
+    if labelled:
+        _require_labels(table)
+    if table.image and schema.image and table.image != schema.image:
+        raise table.error(
+            "has images of {}×{}, but the model was trained on {}×{}. Resize them.".format(
+                *table.image, *schema.image
+            )
+        )
+    names = table.names()[: len(table.columns) - table.has_y]
+    wanted = [column.name for column in schema.columns]
+    if table.header is not None and (schema.named or set(wanted) <= set(table.header)):
+        features, label = _by_name(table, names, schema)
+    else:
+        features, label = _by_position(table, schema, labelled)
+    if table.has_y:
+        label = len(table.columns) - 1
+    if labelled and label is None:
+        called = f" {schema.label!r}" if schema.named and schema.label else ""
+        raise table.error(f"has no label column{called}. Test data needs the true labels.")
+    return features, label
+
+
+def _by_name(table: Table, names: list[str], schema: Schema) -> tuple[list[int], int | None]:
+    wanted = [column.name for column in schema.columns]
+    # A name that the schema has exactly must not also stand in for its twin in another case.
+    match = matcher(set(names) - {*wanted, schema.label})
+    positions = {name: position for position, name in enumerate(names)}
+    found = {
+        name: positions.get(name, positions.get(match(name) or ""))
+        for name in [*wanted, schema.label or ""]
+    }
+    if missing := [name for name in wanted if found[name] is None]:
+        raise table.error(
+            f"lacks {counted(len(missing), 'column')} that the model needs: {listed(missing)}. "
+            f"It has {listed(names)}."
+        )
+    used = {names[position] for position in found.values() if position is not None}
+    _require_distinct(table, [name for name in repeated(names) if name in used])
+    features = [position for name in wanted if (position := found[name]) is not None]
+    if schema.label is None and names[-1] not in used:
+        return features, len(names) - 1
+    return features, found[schema.label or ""]
+
+
+def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int], int | None]:
+    count = len(schema.columns)
+    features, label = list(range(count)), count
+    # Made-up names record where each column stood, so the label need not have been last.
+    names = [column.name for column in schema.columns]
+    if not schema.named and all(re.fullmatch(r"x\d+", name) for name in names):
+        features = [int(name[1:]) for name in names]
+        label = max(features) + 1
+        if schema.label and re.fullmatch(r"x\d+", schema.label):
+            label = int(schema.label[1:])
+    full = max(*features, label) + 1
+
+    width = len(table.columns) - table.has_y
+    if width > count + (labelled and not table.has_y) and _starts_with_index(table):
+        if width == full and table.header is None:
+            table.note("the first column counts the rows, so it was taken for a row index.")
+        table.drop_first_column()
+        width -= 1
+    apart = table.has_y or table.bare
+    if width == full and not apart:
+        if schema.named:
+            table.note("has no header, so its columns were taken in order, with the label last.")
+        return features, label
+    if width == count:
+        return list(range(count)), None
+    if width == full - 1:
+        return [feature - (feature > label) for feature in features], None
+    raise table.error(
+        f"has {counted(width, 'column')}, but the model needs {counted(count, 'feature')}"
+        f"{'' if apart else ' (and a label for testing)'}. Without names on both sides, columns "
+        "are matched by position, so give exactly those."
+    )
+
+
+def _starts_with_index(table: Table) -> bool:
+    name = None if table.header is None else folded(table.header[0])
+    if name is None and (table.row_numbers is None or table.height < 5):
+        return False
+    if name and (name not in _INDEX_NAMES or table.height < 5):
+        return False
+    with suppress(InputError):
+        numbers = read_numbers(table, 0)
+        values = numbers.values
+        if name is None:
+            return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+        if numbers.valid.all():
+            # The index of a frame that was shuffled, split or joined is not in order.
+            distinct = len(np.unique(values)) == len(values)
+            restarts = values[0] == 0 and ((np.diff(values) == 1) | (values[1:] == 0)).mean() == 1
+            return bool(
+                (values == np.floor(values)).all() and (distinct or (restarts and not name))
+            )
+    return not name and len(read_words(table, 0).words) == table.height
+
+
+def _require_labels(table: Table) -> None:
+    if table.bare:
+        raise table.error("has features but no labels. Give y as well as X.")
+
+
+def _require_distinct(table: Table, twice: list[str]) -> None:
+    if twice:
+        raise table.error(f"has more than one column named {listed(twice)}. Rename or remove one.")

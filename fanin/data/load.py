@@ -1,0 +1,153 @@
+"""The three ways to read a source: to train on, to test on and to predict."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanin.data.cells import Numbers, Words, cell_text, read_numbers, read_words
+from fanin.data.features import describe, encode, read_feature, whole_matrix
+from fanin.data.labels import check_classes, label_array, matcher, merge_case, read_labels
+from fanin.data.layout import schema_layout, training_layout
+from fanin.data.schema import Column, Dataset, Schema
+from fanin.data.sources import Source, read_table
+from fanin.data.table import Mask, Table, counted, listed, quoted
+from fanin.errors import InputError
+
+
+def load_training(source: Source, *, label: str | None = None) -> Dataset:
+    """Labelled rows, and the schema by which to read later ones.
+
+    The label is the last column unless named. Incomplete rows are left out, with a note.
+    """
+    table = read_table(source, labelled=True, names=[label] if label else [])
+    positions, target = training_layout(table, label)
+    labels = read_labels(table, target)
+    matrix = whole_matrix(table, positions)
+    cells = {} if matrix is not None else _training_cells(table, positions)
+    rows = _complete_rows(table, {**cells, target: labels})
+
+    counts = labels.counts(rows)
+    spelling = merge_case(table, target, counts)
+    check_classes(table, target, sorted(set(spelling.values())), int(rows.sum()))
+    if matrix is None:
+        columns = tuple(describe(table, position, read, rows) for position, read in cells.items())
+    else:
+        columns = tuple(Column(table.name(position)) for position in positions)
+    unnamed_y = table.has_y and not (table.header and table.header[-1])
+    whole = len(columns) == len(positions) and all(not column.categories for column in columns)
+    try:
+        schema = Schema(
+            columns,
+            label=None if unnamed_y else table.name(target),
+            named=table.header is not None,
+            image=table.image if whole else None,
+        )
+    except InputError as error:
+        raise table.error(str(error)) from None
+    X = _features(table, schema, matrix, cells, rows)
+    return Dataset(schema, X, label_array(labels, rows, spelling), tuple(table.notes))
+
+
+def load_test(source: Source, schema: Schema, *, labels: Iterable[object] = ()) -> Dataset:
+    """Labelled rows, read by a model's schema. Incomplete rows are left out, with a note.
+
+    A label that differs only in case from one of the model's ``labels`` is spelt as that one.
+    """
+    table, target, matrix, cells = _read_by_schema(source, schema, labelled=True)
+    assert target is not None
+    found = read_labels(table, target)
+    rows = _complete_rows(table, {**cells, target: found})
+    counts = found.counts(rows)
+    if known := [str(label) for label in labels]:
+        match = matcher(known)
+        spelling = {word: match(word) or word for word in counts}
+    else:
+        spelling = merge_case(table, target, counts)
+    X = _features(table, schema, matrix, cells, rows)
+    return Dataset(schema, X, label_array(found, rows, spelling), tuple(table.notes))
+
+
+def load_rows(source: Source, schema: Schema) -> Dataset:
+    """Rows to predict, read by a model's schema: one out for each one in, or an error."""
+    table, _, matrix, cells = _read_by_schema(source, schema, labelled=False)
+    _check_short_row(table, ())
+    gaps = [(int(gap.argmax()), at) for at, read in cells.items() if (gap := read.missing).any()]
+    if gaps:
+        text = cell_text(table, *min(gaps))
+        raise table.error(
+            f"{table.place(*min(gaps))} {f'holds {quoted(text)}' if text else 'is empty'}, and a "
+            "prediction needs every value. Fill it in or remove the row."
+        )
+    X = _features(table, schema, matrix, cells, np.ones(table.height, dtype=bool))
+    return Dataset(schema, X, None, tuple(table.notes))
+
+
+def _training_cells(table: Table, positions: list[int]) -> dict[int, Numbers | Words]:
+    cells = {position: read_feature(table, position) for position in positions}
+    empty = [position for position, read in cells.items() if read.missing.all()]
+    if len(empty) == len(cells):
+        raise table.error("every feature column is empty. Fill in the values.")
+    if empty:
+        names = listed([table.name(position) for position in empty])
+        table.note(f"left out {counted(len(empty), 'column')} with no values: {names}.")
+    for position in empty:
+        del cells[position]
+    return cells
+
+
+def _read_by_schema(
+    source: Source, schema: Schema, *, labelled: bool
+) -> tuple[Table, int | None, NDArray[Any] | None, dict[int, Numbers | Words]]:
+    categories = [category for column in schema.columns for category in column.categories or ()]
+    names = [column.name for column in schema.columns]
+    table = read_table(source, labelled=labelled, names=names, categories=categories)
+    positions, target = schema_layout(table, schema, labelled=labelled)
+    matrix = None if categories else whole_matrix(table, positions)
+    cells: dict[int, Numbers | Words] = {}
+    if matrix is None:
+        for column, position in zip(schema.columns, positions, strict=True):
+            cells[position] = (read_words if column.categories else read_numbers)(table, position)
+    return table, target, matrix, cells
+
+
+def _check_short_row(table: Table, used: Iterable[int]) -> None:
+    """A row that ends early may have lost any cell. That is safe only if it is left out."""
+    if table.short_row and len(table.columns) - 1 not in used:
+        raise table.error(table.short_row)
+
+
+def _complete_rows(table: Table, cells: Mapping[int, Numbers | Words]) -> Mask:
+    _check_short_row(table, cells)
+    rows = np.ones(table.height, dtype=bool)
+    gaps = {}
+    for position, read in cells.items():
+        missing = read.missing
+        rows &= ~missing
+        gaps[position] = int(missing.sum())
+    worst = max(gaps, key=gaps.__getitem__)
+    if not rows.any():
+        raise table.error(
+            f"no row is complete. Column {table.name(worst)!r} lacks a value in {gaps[worst]:,} "
+            f"of {counted(table.height, 'row')}. Fill it in or remove it."
+        )
+    if not rows.all():
+        first = table.row(int(cells[worst].missing.argmax()))
+        table.note(
+            f"left out {int((~rows).sum()):,} of {table.height:,} rows for a missing or infinite "
+            f"value, most often in column {table.name(worst)!r}, first at {first}."
+        )
+    return rows
+
+
+def _features(
+    table: Table,
+    schema: Schema,
+    matrix: NDArray[Any] | None,
+    cells: Mapping[int, Numbers | Words],
+    rows: Mask,
+) -> NDArray[Any]:
+    if matrix is None:
+        return encode(table, schema.columns, cells, rows)
+    return matrix if rows.all() else matrix[rows]
