@@ -152,7 +152,7 @@ def _spell(text: str, decimal: str | None) -> str:
 
 def folded(text: str) -> str:
     """``text`` without the differences that a reader would not see or would not mind."""
-    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold().removesuffix(".")
 
 
 def as_mask(booleans: Cells) -> Mask:

@@ -62,10 +62,14 @@ def _split_regular(source: str, text: str, delimiter: str, lines: int) -> Grid |
     width = _QUOTED.sub("", text[: text.index("\n")]).count(delimiter) + 1
     check_size(source, 1, width)
     names = [str(column) for column in range(width)]
+    # Arrow gets a copy of its own. Its threads may let go of a buffer late, and letting go of
+    # Python's bytes while the interpreter exits aborts the process.
+    buffer = pa.BufferOutputStream()
+    buffer.write(text.encode())
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+            pa.BufferReader(buffer.getvalue()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )

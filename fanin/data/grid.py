@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import median_high
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -46,25 +46,28 @@ class Hints:
 
 def find_table(grid: Grid, hints: Hints) -> Table:
     columns = [pc.utf8_trim_whitespace(cells) for cells in grid.columns]
-    filled = np.array([pc.binary_length(cells).to_numpy() > 0 for cells in columns])
+    filled: NDArray[Any] = np.array([pc.binary_length(cells).to_numpy() > 0 for cells in columns])
     if not filled.any():
         raise InputError(f"{grid.source}: is empty. It needs a row for each sample.")
-    used = np.flatnonzero(filled.any(axis=1))
     rows = np.flatnonzero(filled.any(axis=0))
-    head = _texts([columns[column] for column in used], rows[:_HEAD])
-    title = _title_rows(head, hints)
-    rows, head = rows[title:], head[title:]
+    top = _texts(columns, rows[:_HEAD])
+    title = _title_rows(top, hints)
+    rows = rows[title:]
 
-    # Columns that only the title fills, or nothing at all, are margins and spacers.
-    has_cells = filled[:, rows[0] :].any(axis=1)
-    head = [[cell for cell, keep in zip(row, has_cells[used], strict=True) if keep] for row in head]
-    used = np.flatnonzero(has_cells)
+    first = rows[0]
+    has_cells = np.flatnonzero(filled[:, first:].any(axis=1))
+    head = [[row[column] for column in has_cells] for row in top[title:]]
+    has_header = _is_header(head, hints, columns[has_cells[-1]][first + 1 :])
+    # Empty columns are margins and spacers, unless position is all that tells columns apart.
+    used = has_cells if has_header else np.arange(has_cells[-1] + 1)
     columns, filled = [columns[column] for column in used], filled[used]
     lengths = np.searchsorted(used, grid.lengths)
     table = Table(grid.source, columns)
+    if title:
+        start = grid.row_numbers[rows[0]]
+        table.note(f"the table starts at row {start}. What is above was taken for a title.")
 
-    first = rows[0]
-    if _is_header(head, hints, columns[-1][first + 1 :]):
+    if has_header:
         table.header, head = head[0], head[1:]
         rows = _without_copies(columns, rows[1:], table.header)
         width = int(lengths[first])
@@ -94,7 +97,7 @@ def find_table(grid: Grid, hints: Hints) -> Table:
 
     for row in rows[filled[width:, rows].any(axis=0)][:1]:
         raise table.error(ragged(row, int(np.flatnonzero(filled[:, row])[-1]) + 1))
-    for row in rows[filled[:, rows].any(axis=0) & (lengths[rows] < width)][:1]:
+    for row in rows[(lengths[rows] < width) & (width > 1)][:1]:
         table.short_row = ragged(row, int(lengths[row]))
 
     table.columns = [_take(cells, rows) for cells in columns]
@@ -119,26 +122,25 @@ def _is_word(cell: str) -> bool:
 
 
 def _title_rows(head: list[list[str]], hints: Hints) -> int:
-    """How many rows stand above the table: they hold words, and fill fewer cells than it does."""
+    """How many rows stand above the table. They fill fewer cells than its own rows do."""
     counts = [sum(map(bool, row)) for row in head]
     usual = max(median_high(counts), counts[-1] if len(head) < _HEAD else 0)
-    for index, row in enumerate(head[:-1]):
-        if _has_names(row, hints) or not any(map(_is_word, row)):
+    # The header above a saved row index starts with a blank, where the rows below do not.
+    indexed = bool(head[-1][0])
+    full = next(
+        index
+        for index, row in enumerate(head)
+        if counts[index] + (indexed and not row[0]) >= usual or _has_names(row, hints)
+    )
+    numeric = [any(map(is_number, row)) for row in head]
+    if _has_names(head[full], hints) or (not numeric[full] and any(numeric[full:])):
+        return full
+    # With no plain header to stop at, a sparse row may be data with gaps.
+    for index, row in enumerate(head[:full]):
+        sparse = counts[index] == 1 or (2 * counts[index] < usual and not any(numeric[full:]))
+        if not (row[0].startswith("#") or (sparse and any(map(_is_word, row)))):
             return index
-        if row[0].startswith("#") and counts[index] < usual:
-            continue
-        below = head[index + 1]
-        above_header = counts[index + 1] > counts[index] and all(map(_is_word, filter(None, below)))
-        alone = counts[index] == 1 and (usual > 2 or bool(row[0]))
-        if counts[index] >= usual or not (alone or above_header or 2 * counts[index] < usual):
-            # A row of two or three cells may still have a header some way below it.
-            header_follows = any(
-                count >= usual and all(map(_is_word, filter(None, later)))
-                for count, later in zip(counts[index + 1 :], head[index + 1 : -1], strict=False)
-            )
-            if counts[index] >= usual or not (header_follows and any(map(is_number, head[-1]))):
-                return index
-    return len(head) - 1
+    return full
 
 
 def _has_names(row: list[str], hints: Hints) -> bool:

@@ -26,7 +26,7 @@ def read_labels(table: Table, column: int) -> Words:
 
 
 def merge_case(table: Table, column: int, counts: Mapping[str, int]) -> dict[str, str]:
-    """Map each word to the commonest of its spellings in upper and lower case."""
+    """Map each word to its commonest spelling, whatever the case or a closing full stop."""
     groups = defaultdict(list)
     for word in sorted(counts, key=lambda word: (-counts[word], word)):
         groups[folded(word)].append(word)
@@ -36,7 +36,7 @@ def merge_case(table: Table, column: int, counts: Mapping[str, int]) -> dict[str
     if clashes:
         outcome = f"read as {quoted(clashes[0][0])}" if merge else "kept apart"
         table.note(
-            f"column {table.name(column)!r} has values that differ only in case. For example, "
+            f"column {table.name(column)!r} has values that are spelt nearly alike. For example, "
             f"{listed(clashes[0])} were {outcome}."
         )
     return {word: group[0] if merge else word for group in groups.values() for word in group}

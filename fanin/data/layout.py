@@ -11,7 +11,7 @@ from fanin.data.schema import Schema, repeated
 from fanin.data.table import Table, counted, listed
 from fanin.errors import InputError
 
-_INDEX_NAMES = frozenset({"id", "index", "idx", "row", "rowid", "row_id", "#", "no."})
+_INDEX_NAMES = frozenset({"id", "index", "idx", "row", "rowid", "row_id", "#"})
 
 
 def training_layout(table: Table, label: str | None) -> tuple[list[int], int]:
@@ -112,7 +112,8 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
         return features, label
     if width == count:
         return list(range(count)), None
-    if width == full - 1:
+    # With one column skipped in training, one column too many could be that one or the label.
+    if width == full - 1 and (apart or width != count + 1):
         return [feature - (feature > label) for feature in features], None
     raise table.error(
         f"has {counted(width, 'column')}, but the model needs {counted(count, 'feature')}"

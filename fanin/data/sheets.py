@@ -31,8 +31,9 @@ def read_workbook(path: Path) -> tuple[Grid, str | None]:
             raise InputError(f"{source}: is empty. It needs a row for each sample.")
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         check_size(source, sheet.height, sheet.width)
-        rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-    grid = Grid.from_rows(source, rows, range(1, len(rows) + 1))
+        rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
+    top = sheet.start[0] + 1 if sheet.start else 1
+    grid = Grid.from_rows(source, rows, range(top, top + len(rows)))
     return grid, sheet.name if len(sheets) > 1 else None
 
 
@@ -46,7 +47,7 @@ def read_parquet(path: Path) -> Table:
     with reading(source, "Parquet"), pyarrow.parquet.ParquetFile(path) as file:
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
         # By way of pandas, which knows the columns that are a saved index.
-        frame = file.read().to_pandas()
+        frame = file.read(use_threads=False).to_pandas(use_threads=False)
     table = from_frame(source, frame)
     table.row_numbers = np.arange(1, len(frame) + 1)
     return table

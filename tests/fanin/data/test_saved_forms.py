@@ -1,0 +1,142 @@
+"""Files as people save them give the clean file's result, or a message that names the cause."""
+
+import gzip
+
+import pytest
+
+from fanin.data import load_rows, load_test, load_training
+from fanin.errors import InputError
+
+CLEAN = """\
+length,mass,région,class
+5.1,1200.5,Côte,café
+4.9,980,None,thé
+-6.25,15000,Côte,café
+7,2,None,thé
+0.3,3,Côte,thé
+"""
+LINES = CLEAN.splitlines()
+X = [[5.1, 1200.5, 1, 0], [4.9, 980, 0, 1], [-6.25, 15000, 1, 0], [7, 2, 0, 1], [0.3, 3, 1, 0]]
+Y = ["café", "thé", "café", "thé", "thé"]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def indexed(name, numbers):
+    return "\n".join(f"{at},{line}" for at, line in zip([name, *numbers], LINES, strict=True))
+
+
+FORMS = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("thé", "the\u0301"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "pipes": CLEAN.replace(",", "|"),
+    "decimal commas": GERMAN,
+    "decimal commas and thousands": GERMAN.replace("1200", "1.200").replace("15000", "15.000"),
+    "decimal commas and a title": "Weights, 2024\n\n" + GERMAN,
+    "thousands": CLEAN.replace("1200.5", '"1,200.5"').replace("15000", '"15,000"'),
+    "minus sign": CLEAN.replace("-", "−"),
+    "sep line": "sep=;\n" + GERMAN,
+    "title": "Weights\nExported:,2024\n\n" + CLEAN,
+    "padded title": "Weights,,,\n,,,\n" + CLEAN,
+    "footnote": CLEAN + "\nSource: the lab\n",
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "spaces": CLEAN.replace(",", " , ").replace("\n", "\u00a0\n"),
+    "quotes": "\n".join('"' + line.replace(",", '", "') + '"' for line in LINES),
+    "margins": "\n".join(f",{line},," for line in LINES),
+    "one trailing comma": CLEAN.replace("980,None,thé", "980,None,thé,"),
+    "mixed case": CLEAN.replace("3,Côte,thé", "3,CÔTE,Thé"),
+    "index": indexed("", range(5)),
+    "shuffled index": indexed("Unnamed: 0", [7, 2, 9, 0, 4]),
+    "id": indexed("Id", range(1, 6)),
+    "row names from R": indexed("", range(1, 6))[1:],
+    "repeated header": "\n".join([*LINES[:3], LINES[0], *LINES[3:]]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_same_result_as_the_clean_file(write, form):
+    path = write(FORMS[form])
+    data = load_training(path)
+    assert data.schema.features == ("length", "mass", "région=Côte", "région=None")
+    assert (data.X.tolist(), data.y.tolist()) == (X, Y)
+    test = load_test(path, data.schema)
+    assert (test.X.tolist(), test.y.tolist()) == (X, Y)
+    assert load_rows(path, data.schema).X.tolist() == X
+
+
+@pytest.mark.parametrize("text", [CLEAN, GERMAN, indexed("", range(5))])
+def test_no_header(write, text):
+    path = write(text.partition("\n")[2])
+    data = load_training(path)
+    assert data.schema.features == ("x0", "x1", "x2=Côte", "x2=None")
+    assert (data.X.tolist(), data.y.tolist(), data.schema.named) == (X, Y, False)
+    assert data.notes[-1].endswith("has no header, so its columns are called x0 to x3.")
+    assert load_test(path, data.schema).X.tolist() == X
+    assert load_rows(path, data.schema).X.tolist() == X
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "rows"),
+    [
+        ("400,410,class\n1,2,a\n3,4,b", ("400", "410"), 2),
+        ("2019,2020,grown\n1,2,0\n3,4,1", ("2019", "2020"), 2),
+        ("0,1,2,3\n.5,.2,.1,0\n.1,.1,.3,1", ("x0", "x1", "x2"), 2),
+        ("cap,edible\nflat,yes\nbell,no\nflat,no", ("cap=bell", "cap=flat"), 3),
+        ("flat,yes\nbell,no\nflat,yes", ("x0=bell", "x0=flat"), 3),
+        ("1,2,rare\n3,4,a\n5,6,a", ("x0", "x1"), 3),
+        ("a,,class\n1,2,x\n3,4,y", ("a", "x1"), 2),
+        ("a,b,\n1,2,x\n3,4,y", ("a", "b"), 2),
+        ('"a\nb",c,class\n1,2,x\n3,4,y', ("a\nb", "c"), 2),
+        ("a,b,class\n1,u;v,x\n3,u;w,y", ("a", "b=u;v", "b=u;w"), 2),
+    ],
+)
+def test_header_is_told_from_data(write, text, features, rows):
+    data = load_training(write(text))
+    assert (data.schema.features, len(data.X)) == (features, rows)
+
+
+def test_one_accent_in_a_long_file(write):
+    text = "a,class\n" + "1.5,x\n" * 3000 + "2.5,é\n" + "1.5,x\n" * 9000
+    for encoding in ("utf-8", "cp1252"):
+        assert set(load_training(write(text.encode(encoding))).y) == {"x", "é"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b,class\n", "has no rows of data"),
+        ("a b class\n1 2 x\n3 4 y", "has one column only"),
+        ("a,a,class\n1,2,x\n3,4,y", "more than one column named 'a'"),
+        ("a,class\n1,x\n\n2,5,y\n3,y", "row 4 has 3 cells, but the table has 2 columns"),
+        ("a,class\n1,5,x\n4,5,y\n3,5,y", "row 2 has 3 cells, but the table has 2 columns"),
+        ('a,class\n1,x\n2,"y\n3,x\n4,y', "row 3 opens a quotation mark that is not closed"),
+        ('a,class\n1,x\n2,"y\n3,x"\n4,y', "row 3 opens a quotation mark that is not closed"),
+        ("a;class\n1,234;x\n2,345;y", "row 2, column 'a' holds '1,234', where the comma could"),
+        ("a;class\n1,5;x\n2.5;y\n3,5;y", "row 3, column 'a' holds '2.5'"),
+        ("1,2.x,a\n3,4,b\n5,6,a", "row 1, column 'x1' holds '2.x'"),
+        (b"\0\1\2\x81" * 9, "is not text in UTF-8, UTF-16 or Windows-1252"),
+    ],
+)
+def test_refused_with_the_cause(write, text, message):
+    with pytest.raises(InputError, match=f"data.csv: .*{message}"):
+        load_training(write(text))
+
+
+def test_a_short_row_is_never_read_askew(write):
+    path = write("a,b,class\n1,2,0\n3,1\n5,6,1\n")
+    data = load_training(path)
+    assert data.X.tolist() == [[1, 2], [5, 6]]
+    with pytest.raises(InputError, match="row 3 has 2 cells, but the table has 3 columns"):
+        load_rows(path, data.schema)
+
+
+def test_a_first_row_with_gaps_is_not_a_title(write):
+    data = load_training(write("1,,,,a\n1,2,3,4,a\n5,6,7,8,b\n"))
+    assert "left out 1 of 3 rows" in data.notes[-1]
