@@ -17,15 +17,19 @@ from fanin.errors import InputError
 
 # The comma comes last, because it also turns up inside the cells of the other dialects.
 _DELIMITERS = "\t;|,"
+_HEAD = 60
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMA_NUMBER = re.compile(r"(?<![^;\t|\n]) *[-+]?[\d.]+,\d+ *(?![^;\t|\n])")
 
 
 def read_delimited(source: str, data: bytes) -> Grid:
-    # The threshold is lifted because a table of digits and commas scores as noise.
+    # Scoring for noise suits prose, not tables: it takes some valid UTF-8 for Windows-1252. With
+    # next to nothing to score, the first of these encodings that fits the whole file wins.
     match = charset_normalizer.from_bytes(
         data,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
         threshold=float("inf"),
         preemptive_behaviour=False,
     ).best()
@@ -45,7 +49,7 @@ def read_delimited(source: str, data: bytes) -> Grid:
 def _sniff(text: str) -> str:
     """The delimiter of the first few lines that agree on one, which a title does not."""
     head = _QUOTED.sub("q", text[: 2**20]).replace("'", "").replace('"', "")
-    lines = list(islice(filter(str.strip, head.split("\n")), 60))
+    lines = list(islice(filter(str.strip, head.split("\n")), _HEAD))
     lines = [_COMMA_NUMBER.sub("0", line) if re.search("[;\t|]", line) else line for line in lines]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
@@ -59,13 +63,20 @@ def _split_regular(source: str, text: str, delimiter: str, lines: int) -> Grid |
     """Arrow's parser, several times faster, for the usual file of one full row to a line."""
     if '"' in text and (' "' in text or text.count('"') % 2):
         return None
-    width = _QUOTED.sub("", text[: text.index("\n")]).count(delimiter) + 1
-    check_size(source, 1, width)
+    head = [line[0] for line in islice(re.finditer(".*\n", text), _HEAD)]
+    if any(line.count('"') % 2 for line in head):
+        return None
+    widths = [_QUOTED.sub("", line).count(delimiter) + 1 for line in head]
+    width = max(widths)
+    check_size(source, lines, width)
     names = [str(column) for column in range(width)]
     # Arrow gets a copy of its own. Its threads may let go of a buffer late, and letting go of
     # Python's bytes while the interpreter exits aborts the process.
     buffer = pa.BufferOutputStream()
-    buffer.write(text.encode())
+    for line, cells in zip(head, widths, strict=True):
+        # Padded, so that a title does not send a long file the slow way.
+        buffer.write((line[:-1] + delimiter * (width - cells) + "\n").encode())
+    buffer.write(memoryview(text.encode())[len("".join(head).encode()) :])
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(buffer.getvalue()),
@@ -78,7 +89,9 @@ def _split_regular(source: str, text: str, delimiter: str, lines: int) -> Grid |
     if table.num_rows != lines:
         return None
     columns = [column.combine_chunks() for column in table.columns]
-    return Grid(source, columns, np.arange(1, lines + 1), np.full(lines, width))
+    lengths = np.full(lines, width)
+    lengths[: len(widths)] = widths
+    return Grid(source, columns, np.arange(1, lines + 1), lengths)
 
 
 def _split(source: str, text: str, delimiter: str) -> Grid:

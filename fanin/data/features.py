@@ -14,7 +14,7 @@ from fanin.data.table import MAX_CATEGORIES, Mask, Table, check_size, counted, l
 from fanin.errors import InputError
 
 _DATE = re.compile(
-    r"\d{4}([-/.])\d\d?\1\d\d?\b|\d\d?([-/.])\d\d?\2\d{2,4}\b|\d\d?:\d\d\b"
+    r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2\d{2,4}\b|\d\d?:\d\d\b"
     r"|\d\d?[- ][^\W\d]{3,9}[- ]\d{2,4}$|[^\W\d]{3,9}\.? \d\d?, \d{4}$"
 )
 _QUANTITY = re.compile(r"[-+(<>~'$€£¥ ]*\d[\d.,' ]*[^\d]{0,6}")

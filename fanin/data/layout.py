@@ -28,13 +28,14 @@ def training_layout(table: Table, label: str | None) -> tuple[list[int], int]:
             "has one column only. It needs at least one feature and a label, separated by "
             "commas, semicolons or tabs."
         )
-    _require_distinct(table, repeated(names))
+    _require_distinct(table, repeated(names[:-1] if table.unnamed_y else names))
     if table.header is None and table.row_numbers is not None:
         table.note(f"has no header, so its columns are called x0 to x{len(names) - 1}.")
     position = len(names) - 1
-    if label is not None:
-        if table.has_y and label != names[-1]:
+    if label is not None and table.has_y:
+        if label != names[-1]:
             raise table.error(f"comes with its own labels, so {label!r} cannot be the label.")
+    elif label is not None:
         if (found := matcher(names)(label)) is None:
             raise table.error(f"has no column {label!r} for the label. It has {listed(names, 20)}.")
         position = names.index(found)
@@ -102,10 +103,16 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
     width = len(table.columns) - table.has_y
     if width > count + (labelled and not table.has_y) and _starts_with_index(table):
         if width == full and table.header is None:
-            table.note("the first column counts the rows, so it was taken for a row index.")
+            raise table.error(
+                "has one column more than the model needs, which could be the first, as it "
+                "counts the rows, or the label. Remove that column."
+            )
         table.drop_first_column()
         width -= 1
     apart = table.has_y or table.bare
+    while apart and width >= full and read_numbers(table, width - 1).missing.all():
+        # Training leaves out empty columns, and the names keep no trace of those at the end.
+        width -= 1
     if width == full and not apart:
         if schema.named:
             table.note("has no header, so its columns were taken in order, with the label last.")
@@ -136,7 +143,7 @@ def _starts_with_index(table: Table) -> bool:
         if numbers.valid.all():
             # The index of a frame that was shuffled, split or joined is not in order.
             distinct = len(np.unique(values)) == len(values)
-            restarts = values[0] == 0 and ((np.diff(values) == 1) | (values[1:] == 0)).mean() == 1
+            restarts = values[0] == 0 and ((np.diff(values) == 1) | (values[1:] == 0)).all()
             return bool(
                 (values == np.floor(values)).all() and (distinct or (restarts and not name))
             )

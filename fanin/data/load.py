@@ -35,12 +35,11 @@ def load_training(source: Source, *, label: str | None = None) -> Dataset:
         columns = tuple(describe(table, position, read, rows) for position, read in cells.items())
     else:
         columns = tuple(Column(table.name(position)) for position in positions)
-    unnamed_y = table.has_y and not (table.header and table.header[-1])
     whole = len(columns) == len(positions) and all(not column.categories for column in columns)
     try:
         schema = Schema(
             columns,
-            label=None if unnamed_y else table.name(target),
+            label=None if table.unnamed_y else table.name(target),
             named=table.header is not None,
             image=table.image if whole else None,
         )

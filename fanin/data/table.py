@@ -49,7 +49,13 @@ class Table:
     def height(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def unnamed_y(self) -> bool:
+        return self.has_y and not (self.header and self.header[-1])
+
     def name(self, column: int) -> str:
+        if self.unnamed_y and column == len(self.columns) - 1:
+            return "y"
         return (self.header[column] if self.header else "") or f"x{column}"
 
     def names(self) -> list[str]:

@@ -89,6 +89,8 @@ def test_a_model_without_names_goes_by_position(write):
 def test_a_first_column_that_counts_up_is_a_feature_if_the_model_needs_it(write):
     path = write("".join(f"{row},9,1\n" for row in range(6)))
     assert load_test(path, UNNAMED).X.tolist() == [[row, 9] for row in range(6)]
+    with pytest.raises(InputError, match="could be the first, as it counts the rows, or the label"):
+        load_rows(path, UNNAMED)
 
 
 def test_label_first_without_a_header(write):
@@ -109,6 +111,21 @@ def test_arrays_and_frames():
         load_rows(np.array([[1, 2], [np.nan, 4]]), UNNAMED)
     with pytest.raises(InputError, match="has 3 columns, but the model needs 2 features"):
         load_rows(np.ones((2, 3)), UNNAMED)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"x1": [1, 2], "x2": [3, 4]}),
+        pd.DataFrame({"x": [1, 2], "y": [3, 4]}),
+        np.array([[1, np.nan, 3, np.nan], [2, np.nan, 4, np.nan]]),
+    ],
+)
+def test_a_pair_is_read_back_by_its_own_schema(X):
+    schema = load_training((X, [0, 1])).schema
+    data = load_test((X, [0, 1]), schema)
+    assert (data.X.tolist(), data.y.tolist(), schema.label) == ([[1, 3], [2, 4]], [0, 1], None)
+    assert load_rows(X, schema).X.tolist() == [[1, 3], [2, 4]]
 
 
 def test_image_shapes_must_agree():

@@ -1,10 +1,14 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
 import gzip
+from contextlib import suppress
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from fanin.data import load_rows, load_test, load_training
+from fanin.data import Column, Schema, load_rows, load_test, load_training
 from fanin.errors import InputError
 
 CLEAN = """\
@@ -101,6 +105,11 @@ def test_header_is_told_from_data(write, text, features, rows):
     assert (data.schema.features, len(data.X)) == (features, rows)
 
 
+@pytest.mark.parametrize("label", ["✅", "α", "m²", "Ã", "壶华"])
+def test_valid_utf8_is_never_taken_for_windows_1252(write, label):
+    assert load_training(write("a,class\n" + "1.5,x\n" * 50 + f"2,{label}\n")).y[-1] == label
+
+
 def test_one_accent_in_a_long_file(write):
     text = "a,class\n" + "1.5,x\n" * 3000 + "2.5,é\n" + "1.5,x\n" * 9000
     for encoding in ("utf-8", "cp1252"):
@@ -140,3 +149,23 @@ def test_a_short_row_is_never_read_askew(write):
 def test_a_first_row_with_gaps_is_not_a_title(write):
     data = load_training(write("1,,,,a\n1,2,3,4,a\n5,6,7,8,b\n"))
     assert "left out 1 of 3 rows" in data.notes[-1]
+
+
+def test_a_long_row_far_down(write):
+    with pytest.raises(InputError, match="row 203 has 3 cells, but the table has 2 columns"):
+        load_training(write("Title\na,class\n" + "1,x\n2,y\n" * 100 + "3,5,x\n"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(
+    st.lists(st.sampled_from([*',,;\t\n\n\n" .-?', "1", "2.5", "a", "b", "é", "NA"]), max_size=30)
+)
+def test_any_text_gives_finite_rows_or_a_message(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes("".join(pieces).encode())
+    schema = Schema((Column("a"), Column("b", ("a", "é"))), label="é")
+    for load, arguments in ((load_training, ()), (load_test, (schema,)), (load_rows, (schema,))):
+        with suppress(InputError):
+            data = load(path, *arguments)
+            assert data.X.shape[1] == len(data.schema.features)
+            assert np.isfinite(data.X).all()
