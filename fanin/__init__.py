@@ -1,1 +1,50 @@
-"""Turn small neural networks into checked hardware."""
+"""Turn small neural networks into checked hardware.
+
+Each name is imported when it is first used, so that the command line starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fanin.errors import FaninError as FaninError
+    from fanin.flow.build import build as build
+    from fanin.flow.doctor import doctor as doctor
+    from fanin.flow.export import rtl as rtl
+    from fanin.flow.predict import predict as predict
+    from fanin.flow.report import report as report
+    from fanin.flow.run import run as run
+    from fanin.flow.train import train as train
+    from fanin.flow.verify import verify as verify
+    from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
+    from fanin.model import Model as Model
+    from fanin.modelfile import load as load
+    from fanin.modelfile import save as save
+
+_HOMES = {
+    "FaninError": "errors",
+    "LutClassifier": "golden.ntuple.classifier",
+    "Model": "model",
+    "build": "flow.build",
+    "doctor": "flow.doctor",
+    "load": "modelfile",
+    "predict": "flow.predict",
+    "report": "flow.report",
+    "rtl": "flow.export",
+    "run": "flow.run",
+    "save": "modelfile",
+    "train": "flow.train",
+    "verify": "flow.verify",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fanin' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"fanin.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

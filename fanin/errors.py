@@ -1,5 +1,10 @@
 """The errors that a user can act on. Each carries the command line's exit status."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
 
 class FaninError(Exception):
     """Base of every error whose message is meant for the user."""
@@ -25,3 +30,10 @@ class VerificationError(FaninError):
     """The hardware and its model disagree."""
 
     status = 1
+
+
+def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+    """``choices[name]`` in any case, or an error that lists them."""
+    if name.lower() not in choices:
+        raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(choices)}.")
+    return choices[name.lower()]

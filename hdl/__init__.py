@@ -1,0 +1,1 @@
+"""Amaranth components, and the lowering of golden models to integer designs."""

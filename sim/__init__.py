@@ -1,0 +1,1 @@
+"""Co-simulation: cocotb benches under Verilator."""

@@ -1,6 +1,6 @@
 """Files, samples, frames and arrays, read as finite numbers and labels."""
 
-from fanin.data.load import load_rows, load_test, load_training
+from fanin.data.load import load_complete_rows, load_rows, load_test, load_training
 from fanin.data.schema import Column, Dataset, Schema
 from fanin.data.sources import SAMPLES, Source
 
@@ -10,6 +10,7 @@ __all__ = [
     "Dataset",
     "Schema",
     "Source",
+    "load_complete_rows",
     "load_rows",
     "load_test",
     "load_training",

@@ -90,8 +90,9 @@ def _by_name(table: Table, names: list[str], schema: Schema) -> tuple[list[int],
 
 def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int], int | None]:
     count = len(schema.columns)
-    features, label = list(range(count)), count
-    # Made-up names record where each column stood, so the label need not have been last.
+    label = count - schema.after_label
+    features = [column + (column >= label) for column in range(count)]
+    # Made-up names record where each column stood, even past those that training left out.
     names = [column.name for column in schema.columns]
     if not schema.named and all(re.fullmatch(r"x\d+", name) for name in names):
         features = [int(name[1:]) for name in names]
@@ -115,7 +116,7 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
         width -= 1
     if width == full and not apart:
         if schema.named:
-            table.note("has no header, so its columns were taken in order, with the label last.")
+            table.note("has no header, so its columns were taken in the order of training.")
         return features, label
     if width == count:
         return list(range(count)), None

@@ -1,4 +1,4 @@
-"""The three ways to read a source: to train on, to test on and to predict."""
+"""The ways to read a source: to train on, to test on, to verify with and to predict."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -42,6 +42,7 @@ def load_training(source: Source, *, label: str | None = None) -> Dataset:
             label=None if table.unnamed_y else table.name(target),
             named=table.header is not None,
             image=table.image if whole else None,
+            after_label=sum(position > target for position in cells or positions),
         )
     except InputError as error:
         raise table.error(str(error)) from None
@@ -66,6 +67,13 @@ def load_test(source: Source, schema: Schema, *, labels: Iterable[object] = ()) 
         spelling = merge_case(table, target, counts)
     X = _features(table, schema, matrix, cells, rows)
     return Dataset(schema, X, label_array(found, rows, spelling), tuple(table.notes))
+
+
+def load_complete_rows(source: Source, schema: Schema) -> Dataset:
+    """Rows with or without labels, by a model's schema. Incomplete ones are left out."""
+    table, _, matrix, cells = _read_by_schema(source, schema, labelled=False)
+    rows = _complete_rows(table, cells) if cells else np.ones(table.height, dtype=bool)
+    return Dataset(schema, _features(table, schema, matrix, cells, rows), None, tuple(table.notes))
 
 
 def load_rows(source: Source, schema: Schema) -> Dataset:

@@ -45,12 +45,14 @@ class Schema:
 
     ``named`` is false where the source had no header, so that the names are ``x0``, ``x1``, …
     and columns are matched by position. ``image`` is (height, width) where rows are pictures.
+    ``after_label`` is how many of the columns stood to the right of the label.
     """
 
     columns: tuple[Column, ...]
     label: str | None = None
     named: bool = True
     image: tuple[int, int] | None = None
+    after_label: int = 0
 
     def __post_init__(self) -> None:
         if not self.columns:
@@ -58,6 +60,8 @@ class Schema:
         names = [column.name for column in self.columns]
         if twice := repeated([*names, self.label or ""]) or repeated(self.features):
             raise InputError(f"The name {twice[0]!r} is used twice. Rename one of the columns.")
+        if not 0 <= self.after_label <= len(self.columns):
+            raise InputError(f"{self.after_label} columns cannot stand after the label.")
         if self.image is not None:
             height, width = self.image
             if height < 1 or height * width != len(self.features):

@@ -1,0 +1,86 @@
+"""The main job: train, export, verify, report and build."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fanin import modelfile
+from fanin.data import Source, load_complete_rows, load_test
+from fanin.errors import FaninError, InputError, choose
+from fanin.files import PathLike, check_writable
+from fanin.flow.build import build_files, replace_core
+from fanin.flow.export import core_files
+from fanin.flow.inputs import ModelSource, check_seed, noted, open_model
+from fanin.flow.report import assemble, report_files, route_alone
+from fanin.flow.results import Build, Report
+from fanin.flow.train import evaluate, family_for, train
+from fanin.flow.verify import require, verify_rows
+from fanin.fpga.boards import BOARDS
+from fanin.fpga.families import FAMILIES
+from fanin.fpga.routing import Routing
+from fanin.model import Model
+from fanin.sim.bench import Verification
+from fanin.tools import process
+
+MODEL_FILE = "model.fanin"
+FAILED_MODEL_FILE = "failed.fanin"
+
+
+def run(
+    data: Source | ModelSource,
+    output: PathLike,
+    *,
+    test: Source | None = None,
+    board: str | None = None,
+    family: str | None = None,
+    seed: int = 0,
+    **training: Any,
+) -> Report:
+    """Take ``data``, or a trained model, to verified Verilog, a report and ``board``'s bitstream.
+
+    ``training`` are the other options of :func:`train`. The folder ``output`` is written only
+    when every step has passed. If a later step fails, the new model is kept as ``failed.fanin``.
+    """
+    check_seed(seed)
+    folder = Path(output)
+    check_writable(folder, folder=True)
+    chosen_board = None if board is None else choose("board", board, BOARDS)
+    trained = isinstance(data, Model) or modelfile.is_model_file(data)
+    given: Any = data
+    sources = [source for source in (None if trained else given, test) if source is not None]
+    if trained:
+        if training:
+            raise InputError(f"The model is trained already, so --{min(training)} cannot apply")
+        model = open_model(given)
+        if test is not None:
+            rows = noted(load_test(test, model.schema, labels=model.design.class_labels or ()))
+            model = replace(model, evaluation=evaluate(model.design, rows, held_out=False))
+    else:
+        model = train(given, test=test, board=board, family=family, seed=seed, **training)
+
+    chosen_family = family_for(family, chosen_board, FAMILIES[model.family])
+    tables = [load_complete_rows(source, model.schema).X for source in sources]
+    values = np.concatenate(tables) if tables else None
+    files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}
+
+    def check() -> Verification:
+        return require(verify_rows(model, values, sources, seed=seed))
+
+    def route() -> tuple[Build | Routing | str, Mapping[str, str | bytes]]:
+        if chosen_board is None:
+            return route_alone(model.design, chosen_family, seed), {}
+        return build_files(model, chosen_board, values, folder, seed)
+
+    try:
+        verification, (routed, built) = process.parallel(check, route)
+    except FaninError as error:
+        if trained:
+            raise
+        modelfile.save(model, folder / FAILED_MODEL_FILE)
+        raise type(error)(f"{error}\nThe model is kept as {folder / FAILED_MODEL_FILE}") from None
+    result = assemble(model, chosen_family, verification, routed)
+    replace_core(folder, {**files, **built, **report_files(result)})
+    return result

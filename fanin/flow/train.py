@@ -1,0 +1,178 @@
+"""From a table to a model whose size synthesis has confirmed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanin import catalogue, modelfile, progress
+from fanin.data import Dataset, Source, load_test, load_training
+from fanin.errors import FitError, InputError, choose
+from fanin.files import PathLike, check_writable
+from fanin.flow.build import board_target
+from fanin.flow.export import core_verilog
+from fanin.flow.inputs import check_seed, noted
+from fanin.flow.predict import golden_outputs, note_saturation
+from fanin.fpga.boards import BOARDS, Board
+from fanin.fpga.families import FAMILIES, ICE40, Family
+from fanin.fpga.synthesis import synthesise
+from fanin.hdl.design import Design
+from fanin.model import Evaluation, Model, Training
+
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 10_000
+# Registers that have no LUT to share a cell with, and the serial link, need the rest.
+_SHARE_FOR_LUTS = 0.6
+# A fuller device routes slowly, or not at all.
+_FULLEST = 0.92
+_ATTEMPTS = 6
+
+
+def train(
+    data: Source,
+    output: PathLike | None = None,
+    *,
+    kind: str = "lut",
+    label: str | None = None,
+    test: Source | None = None,
+    luts: int | None = None,
+    family: str | None = None,
+    board: str | None = None,
+    effort: str = "normal",
+    image: tuple[int, int] | None = None,
+    seed: int = 0,
+) -> Model:
+    """Train a classifier on ``data``, and save it as ``output`` if that is given.
+
+    ``luts`` bounds the whole core on ``family``, and synthesis confirms it. With none, the size
+    suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
+    on ``test``, or else on a fifth of the rows, which are held out from training.
+    """
+    check_seed(seed)
+    if output is not None:
+        check_writable(output, folder=False, inputs=[data, test])
+    chosen_board = None if board is None else choose("board", board, BOARDS)
+    chosen_family = family_for(family, chosen_board, ICE40)
+    if chosen_board and luts is not None and luts > chosen_board.device.luts:
+        raise FitError(
+            f"A core of {luts:,} LUTs cannot fit the {chosen_board.name}, whose "
+            f"{chosen_board.device.name} has {chosen_board.device.luts:,}. Give a smaller --luts, "
+            "or none."
+        )
+    estimator = catalogue.estimator_class(kind)(
+        luts=luts, tuple_size=chosen_family.lut_inputs, effort=effort, random_state=seed
+    )
+
+    training = noted(load_training(data, label=label))
+    classes = np.unique(np.asarray(training.y))
+    if test is None:
+        training, testing = _hold_out(training, seed)
+    else:
+        testing = noted(load_test(test, training.schema, labels=classes))
+    estimator.set_params(image=image or training.schema.image)
+
+    def fit(budget: int) -> Design:
+        estimator.set_params(luts=budget).fit(training.X, training.y)
+        lowered: Design = catalogue.design_class(kind).lower(estimator, training.schema.features)
+        return lowered
+
+    if luts is None:
+        luts = estimator.suggested_luts(len(training.X), len(classes))
+        if chosen_family.devices:
+            device = chosen_board.device if chosen_board else chosen_family.devices[0]
+            luts = min(luts, int(_SHARE_FOR_LUTS * device.luts))
+        design, used = _fit_to(fit, luts, chosen_family, chosen_board)
+    else:
+        design, used = _fit_to(fit, luts, chosen_family, None)
+
+    model = Model(
+        design,
+        training.schema,
+        chosen_family.name,
+        Training(len(training.X), luts, used, effort, seed),
+        evaluate(design, testing, held_out=test is None),
+    )
+    if output is not None:
+        modelfile.save(model, output)
+    return model
+
+
+def family_for(name: str | None, board: Board | None, default: Family) -> Family:
+    """The family that is named, or else the board's. They must agree."""
+    if name is None:
+        return board.family if board else default
+    family = choose("family", name, FAMILIES)
+    if board and board.family is not family:
+        raise InputError(f"The {board.name} is of family {board.family.name}, not {family.name}")
+    return family
+
+
+def _fit_to(
+    fit: Callable[[int], Design], luts: int, family: Family, board: Board | None
+) -> tuple[Design, int]:
+    """Train, synthesise, and train again with less for as long as the core is too large."""
+    budget = luts
+    for _ in range(_ATTEMPTS):
+        design = fit(budget)
+        area = synthesise(core_verilog(design), family).total
+        excess = area.luts - luts
+        # Even with no LUT sharing a cell with a register, most cores are sure to fit.
+        at_most = area.luts + area.flip_flops + len(design.used_bits) + 300
+        if board and at_most > _FULLEST * board.device.luts:
+            cells = board_target(design, board).cells_used()
+            excess = max(excess, int(area.luts * (1 - _FULLEST * board.device.luts / cells)))
+        if excess <= 0:
+            return design, area.luts
+        budget = min(budget, area.luts) - excess - luts // 100
+        progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
+    raise FitError(
+        f"After {_ATTEMPTS} tries the core has {area.luts:,} LUTs, not {luts:,} or fewer"
+    )
+
+
+def _hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:
+    """Split off the same share of each class, always leaving a class some rows to train on."""
+    labels: NDArray[Any] = np.asarray(table.y)
+    rng = np.random.default_rng(seed)
+    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(labels))
+    held = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        held[rng.permutation(members)[: round(share * len(members))]] = True
+    return (
+        replace(table, X=table.X[~held], y=labels[~held]),
+        replace(table, X=table.X[held], y=labels[held]),
+    )
+
+
+def evaluate(design: Design, testing: Dataset, *, held_out: bool) -> Evaluation | None:
+    """The golden model's accuracy on labelled rows, or None if there are none."""
+    if not len(testing.X):
+        progress.note("There are too few rows to hold any out, so accuracy was not measured.")
+        return None
+    if design.class_labels is None:
+        raise InputError(f"A design of kind {design.kind!r} has no classes to test")
+    index = {str(label): at for at, label in enumerate(design.class_labels)}
+    labels, which = np.unique(np.asarray(testing.y), return_inverse=True)
+    truth = np.array([index.get(str(label), -1) for label in labels])[which]
+    predicted = golden_outputs(design, testing.X)[:, 0].astype(np.intp)
+    confusion = np.zeros((len(index), len(index)), int)
+    np.add.at(confusion, (truth[truth >= 0], predicted[truth >= 0]), 1)
+    unseen = int((truth < 0).sum())
+    if unseen:
+        strangers = [repr(str(label)) for label in labels if str(label) not in index]
+        progress.note(
+            f"{unseen:,} of {len(truth):,} test rows have a label that training never saw "
+            f"({', '.join(strangers[:8])}). They count as wrong."
+        )
+    if not held_out:
+        note_saturation(design, testing.X)
+    return Evaluation(
+        source="held-out" if held_out else "test",
+        rows=len(truth),
+        accuracy=int(confusion.trace()) / len(truth),
+        confusion=tuple(map(tuple, confusion.tolist())),
+        unseen=unseen,
+    )

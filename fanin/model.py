@@ -1,0 +1,77 @@
+"""A design, with what is needed to read tables for it and to report on it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from fanin import catalogue
+from fanin.data import Column, Schema
+from fanin.errors import InputError, choose
+from fanin.fpga.families import FAMILIES
+from fanin.hdl.design import Design
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The golden model on rows that it was not trained on.
+
+    ``confusion[true][predicted]`` follows the design's labels. ``unseen`` rows had a label that
+    training never saw: they count as wrong, and are not in the matrix.
+    """
+
+    source: Literal["test", "held-out"]
+    rows: int
+    accuracy: float
+    confusion: tuple[tuple[int, ...], ...]
+    unseen: int
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a model was trained. ``luts`` is what synthesis made of it, within ``budget``."""
+
+    rows: int
+    budget: int
+    luts: int
+    effort: str
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What a ``.fanin`` file holds. ``family`` is the one that the design was sized for."""
+
+    design: Design
+    schema: Schema
+    family: str
+    training: Training | None = None
+    evaluation: Evaluation | None = None
+
+    def __post_init__(self) -> None:
+        choose("family", self.family, FAMILIES)
+        if self.schema.features != self.design.features:
+            raise InputError("The columns are not the features of the design")
+        if self.evaluation is not None:
+            confusion, classes = self.evaluation.confusion, len(self.design.class_labels or ())
+            if {len(confusion), *map(len, confusion)} != {classes}:
+                raise InputError(f"The confusion matrix is not {classes} × {classes}")
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, family: str | None = None) -> Self:
+        """Lower a fitted estimator of this package, such as a ``LutClassifier``."""
+        from sklearn.utils.validation import check_is_fitted
+
+        kinds = [
+            kind
+            for kind in catalogue.KINDS
+            if isinstance(estimator, catalogue.estimator_class(kind))
+        ]
+        if not kinds:
+            raise InputError(f"{type(estimator).__name__} is not one of fanin's estimators")
+        check_is_fitted(estimator)
+        named = hasattr(estimator, "feature_names_in_")
+        unnamed = (f"x{index}" for index in range(estimator.n_features_in_))
+        names = estimator.feature_names_in_ if named else unnamed
+        schema = Schema(tuple(Column(str(name)) for name in names), named=named)
+        design = catalogue.design_class(kinds[0]).lower(estimator, schema.features)
+        sized_for = (f.name for f in FAMILIES.values() if f.lut_inputs == estimator.tuple_size)
+        return cls(design, schema, family or next(sized_for))

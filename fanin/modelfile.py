@@ -1,0 +1,86 @@
+"""The ``.fanin`` file: two lines of JSON, gzipped. It holds no code and no pickle.
+
+The first line has the format's version, the kind, and the SHA-256 of the second. The second is
+the model, field by field. An array is its shape and its little-endian bytes in base64.
+"""
+
+import dataclasses
+import functools
+import gzip
+import hashlib
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from fanin import catalogue
+from fanin.errors import InputError
+from fanin.files import PathLike, write_file
+from fanin.model import Model
+
+VERSION = 1
+
+_FORMAT = "fanin model"
+_MAX_BYTES = 2**26
+
+
+def dumps(model: Model) -> bytes:
+    body = _adapter(model.design.kind).dump_json(model)
+    header = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "kind": model.design.kind,
+        "sha256": hashlib.sha256(body).hexdigest(),
+    }
+    return gzip.compress(b"%s\n%s\n" % (json.dumps(header).encode(), body), mtime=0)
+
+
+def save(model: Model, path: PathLike) -> None:
+    """Write ``model``. An earlier file is replaced only by a whole one."""
+    write_file(path, dumps(model))
+
+
+def is_model_file(source: object) -> bool:
+    return isinstance(source, str | Path) and str(source).lower().endswith(".fanin")
+
+
+def load(path: PathLike) -> Model:
+    """Read and validate a model file."""
+    try:
+        with gzip.open(path) as file:
+            header = json.loads(file.readline(1024))
+            if not isinstance(header, dict) or header.get("format") != _FORMAT:
+                raise InputError("it does not begin as one")
+            if header.get("version") != VERSION:
+                raise InputError(
+                    f"it has format version {header.get('version')}, and this fanin reads "
+                    f"version {VERSION}. If it is newer, upgrade fanin"
+                )
+            body = file.read(_MAX_BYTES + 1).removesuffix(b"\n")
+        if len(body) >= _MAX_BYTES:
+            raise InputError(f"it unpacks to more than {_MAX_BYTES // 2**20} MiB")
+        if hashlib.sha256(body).hexdigest() != header.get("sha256"):
+            raise InputError("its checksum does not match, so it was damaged or edited")
+        return Model(**vars(_adapter(str(header.get("kind"))).validate_json(body)))
+    except (gzip.BadGzipFile, EOFError, zlib.error, json.JSONDecodeError, UnicodeError):
+        cause = "it is another kind of file, or is damaged or cut short"
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"at {'.'.join(map(str, first['loc']))}, {first['msg']}".rstrip(".")
+    except (ValueError, OverflowError, RecursionError) as error:
+        cause = str(error).rstrip(".")
+    raise InputError(f"{path} is not a model that can be opened: {cause}.")
+
+
+@functools.cache
+def _adapter(kind: str) -> TypeAdapter[Any]:
+    """Validates the fields of a :class:`Model` whose design is of this kind."""
+    types = {field.name: field.type for field in dataclasses.fields(Model)}
+    types["design"] = catalogue.design_class(kind)
+    config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+    namespace = {"__pydantic_config__": config}
+    return TypeAdapter(dataclasses.make_dataclass("Saved", types.items(), namespace=namespace))

@@ -1,0 +1,155 @@
+"""Child processes that have a time limit and a log, and that never outlive their caller."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fanin.errors import InputError, ToolError
+
+Command = Sequence[str | Path]
+
+POLL_SECONDS = 0.05
+
+_TAIL_LINES = 12
+_stop_requests: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_requests", default=())
+
+
+class TimeLimitError(ToolError):
+    """A tool was stopped at its time limit."""
+
+
+def check_cancelled() -> None:
+    """Raise if this thread works for a :func:`parallel` call that has been given up."""
+    if any(request.is_set() for request in _stop_requests.get()):
+        raise CancelledError
+
+
+def parallel(*jobs: Callable[[], Any]) -> list[Any]:
+    """Run ``jobs`` in threads. An error in one, or Ctrl-C, stops the tools of all the others."""
+    stop = threading.Event()
+    requests = (*_stop_requests.get(), stop)
+
+    def work(job: Callable[[], Any]) -> Any:
+        _stop_requests.set(requests)
+        return job()
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        try:
+            futures = [pool.submit(work, job) for job in jobs]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+            return [future.result() for future in futures]
+        finally:
+            stop.set()
+
+
+@dataclass(frozen=True)
+class Child:
+    """A running tool. ``stage`` says what it is for, in words that begin a message."""
+
+    stage: str
+    log: Path
+    process: subprocess.Popen[bytes]
+
+    def wait_for(self, done: Callable[[], bool], seconds: float) -> None:
+        """Call ``done``, which blocks for a moment at most, until it is true."""
+        limit = seconds * _time_scale()
+        deadline = time.monotonic() + limit
+        while not done():
+            check_cancelled()
+            if time.monotonic() > deadline:
+                raise TimeLimitError(
+                    self.describe(
+                        f"was stopped at its time limit of {limit:g} s, "
+                        "which FANIN_TIME_SCALE multiplies"
+                    )
+                )
+
+    def has_exited(self) -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(POLL_SECONDS)
+        return self.process.returncode is not None
+
+    def describe(self, what: str) -> str:
+        """A message with the stage, the end of the log and the log's path."""
+        lines = self.log.read_text(errors="replace").splitlines()[1:]
+        tail = "".join(f"  {line[:300]}\n" for line in lines[-_TAIL_LINES:])
+        return f"{self.stage} {what}.\n{tail}The log is {self.log}"
+
+
+@contextlib.contextmanager
+def start(
+    stage: str,
+    command: Command,
+    *,
+    log: Path,
+    env: Mapping[str, str] | None = None,
+    pass_fds: Sequence[int] = (),
+) -> Iterator[Child]:
+    """Start a tool in the folder of its log. It and its children end when the block does."""
+    arguments = [str(argument) for argument in command]
+    with log.open("w") as output:
+        print("$", shlex.join(arguments), file=output, flush=True)
+        try:
+            process = subprocess.Popen(
+                arguments,
+                cwd=log.parent,
+                env={**os.environ, **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolError(f"{stage} could not start {arguments[0]}: {error.strerror}") from None
+    try:
+        yield Child(stage, log, process)
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def run(
+    stage: str,
+    command: Command,
+    *,
+    log: Path,
+    seconds: float,
+    env: Mapping[str, str] | None = None,
+    watch: Callable[[], None] = lambda: None,
+    status: int = 0,
+) -> str:
+    """Run a tool to its end in the folder of its log, and return what it printed.
+
+    ``watch`` is called now and then while it runs. Any exit but ``status`` is an error.
+    """
+    with start(stage, command, log=log, env=env) as child:
+
+        def done() -> bool:
+            watch()
+            return child.has_exited()
+
+        child.wait_for(done, seconds)
+        if child.process.returncode != status:
+            raise ToolError(child.describe(f"failed with status {child.process.returncode}"))
+    return log.read_text(errors="replace").partition("\n")[2]
+
+
+def _time_scale() -> float:
+    text = os.environ.get("FANIN_TIME_SCALE") or "1"
+    with contextlib.suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise InputError(f"FANIN_TIME_SCALE must be a positive number, not {text!r}")

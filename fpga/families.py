@@ -1,0 +1,97 @@
+"""FPGA families and devices: how each is synthesised, and what counts as its area."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fanin.tools import yowasp
+
+
+@dataclass(frozen=True)
+class Device:
+    """A chip that nextpnr can route. ``options`` select it."""
+
+    name: str
+    luts: int
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Router:
+    """The tools from a netlist to a bitstream, and the files between them."""
+
+    nextpnr: yowasp.WasmTool
+    #: nextpnr's option for a file of pins, which is also that file's extension.
+    pins: str
+    #: nextpnr's option that writes the routed design.
+    writes: str
+    packer: yowasp.WasmTool
+    packer_options: tuple[str, ...]
+    extension: str
+    #: nextpnr's name for the cell that holds a LUT.
+    logic_cell: str
+
+
+@dataclass(frozen=True)
+class Family:
+    """Patterns match whole names of Yosys cells. ``luts`` and ``ram_bits`` give each its worth."""
+
+    name: str
+    lut_inputs: int
+    synthesis: str
+    luts: Mapping[str, int]
+    flip_flops: str
+    ram_bits: Mapping[str, int]
+    router: Router | None = None
+    #: Smallest first.
+    devices: tuple[Device, ...] = ()
+
+
+UP5K = Device("iCE40UP5K", 5280, ("--up5k", "--package", "sg48"))
+HX8K = Device("iCE40HX8K", 7680, ("--hx8k", "--package", "ct256"))
+ECP5_25F, ECP5_45F, ECP5_85F = (
+    Device(f"LFE5U-{size}F-6", luts, (f"--{size}k", "--package", "CABGA381", "--speed", "6"))
+    for size, luts in ((25, 24_288), (45, 43_848), (85, 83_640))
+)
+
+ICE40 = Family(
+    name="ice40",
+    lut_inputs=4,
+    synthesis="synth_ice40",
+    luts={"SB_LUT4": 1},
+    flip_flops="SB_DFF.*",
+    ram_bits={"SB_RAM40_4K.*": 4096, "SB_SPRAM256KA": 262_144},
+    router=Router(yowasp.NEXTPNR_ICE40, "pcf", "asc", yowasp.ICEPACK, (), "bin", "ICESTORM_LC"),
+    devices=(UP5K, HX8K),
+)
+ECP5 = Family(
+    name="ecp5",
+    lut_inputs=4,
+    synthesis="synth_ecp5",
+    luts={"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
+    flip_flops="TRELLIS_FF",
+    ram_bits={"DP16KD|PDPW16KD": 18_432},
+    router=Router(
+        yowasp.NEXTPNR_ECP5,
+        "lpf",
+        "textcfg",
+        yowasp.ECPPACK,
+        ("--compress",),
+        "bit",
+        "TRELLIS_COMB",
+    ),
+    devices=(ECP5_25F, ECP5_45F, ECP5_85F),
+)
+XC7 = Family(
+    name="xc7",
+    lut_inputs=6,
+    synthesis="synth_xilinx -family xc7 -flatten -nodsp -nobram -noiopad",
+    luts={
+        "LUT[1-6]|INV|SRLC?(16|32)E|RAM(32|64)X1S": 1,
+        "RAM(32|64)X1D|RAM128X1S": 2,
+        "RAM(32|64)M|RAM128X1D|RAM256X1S": 4,
+    },
+    flip_flops="FD[CPRS]E(_1)?",
+    ram_bits={"RAMB18E1": 18_432, "RAMB36E1": 36_864},
+)
+
+FAMILIES = {family.name: family for family in (ICE40, ECP5, XC7)}

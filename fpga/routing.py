@@ -1,0 +1,158 @@
+"""Place and route of a top around a mapped core, and its bitstream."""
+
+import json
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fanin import progress
+from fanin.errors import FitError, ToolError
+from fanin.fpga.families import Device, Router
+from fanin.fpga.synthesis import SECONDS, Netlist
+from fanin.hdl.verilog import TOP
+from fanin.tools import cache, yowasp
+from fanin.tools.process import TimeLimitError
+
+# The core goes in as it was mapped, so the area that is reported is the area that is built.
+_SCRIPT = """\
+read_rtlil -lib core.il
+read_verilog -sv top.v
+{synthesis} -top {top}
+read_rtlil -overwrite core.il
+hierarchy -top {top}
+setattr -mod -unset keep_hierarchy
+flatten
+opt_clean -purge
+write_json top.json
+"""
+_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class Routing:
+    """A routed top. ``cells`` are the device's logic cells, which hold LUTs and flip-flops."""
+
+    device: str
+    fmax_mhz: float
+    cells: int
+    cells_available: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Target:
+    """A top in Verilog, a mapped core for it, and the device and pins to put them on."""
+
+    top: str
+    core: Netlist
+    device: Device
+    clock_hz: float
+    #: With none, the router picks pins.
+    constraints: str | None = None
+
+    @property
+    def router(self) -> Router:
+        router = self.core.family.router
+        if router is None:
+            raise ToolError(f"There is no open router for {self.core.family.name}")
+        return router
+
+    def cells_used(self) -> int:
+        """The logic cells that the whole top packs into, whether or not the device has them."""
+        return int(self._usage()[self.router.logic_cell]["used"])
+
+    def _usage(self) -> dict[str, dict[str, int]]:
+        folder = self._nextpnr("Packing", ["--pack-only"], SECONDS)
+        return dict(json.loads((folder / "report.json").read_text())["utilization"])
+
+    def _check_fit(self) -> None:
+        if self.core.total.luts > self.device.luts:
+            raise FitError(
+                f"The core has {self.core.total.luts:,} LUTs, and the {self.device.name} has "
+                f"{self.device.luts:,}. Train with a smaller --luts."
+            )
+        for cell, count in self._usage().items():
+            if count["used"] > count["available"]:
+                raise FitError(
+                    f"The core and the logic around it need {count['used']:,} cells of type "
+                    f"{cell}, and the {self.device.name} has {count['available']:,}. The core "
+                    f"has {self.core.total.luts:,} LUTs: train with a smaller --luts."
+                )
+
+    def route(self, seed: int) -> tuple[Routing, Path]:
+        """The figures and the routed design. A seed that never ends gives way to the next."""
+        self._check_fit()
+        cells = self.cells_used()
+        options = [f"--{self.router.writes}", "routed.txt", "--timing-allow-fail"]
+        for attempt in range(seed, seed + _SEEDS):
+            try:
+                # nextpnr takes a positive 32-bit seed.
+                choice = ["--seed", str(attempt % (2**31 - 1) + 1)]
+                folder = self._nextpnr("Routing", [*options, *choice], 120 + cells / 20)
+                break
+            except TimeLimitError:
+                if attempt == seed + _SEEDS - 1:
+                    raise
+            except ToolError as error:
+                if not re.search("Unable to (place|find)|Failed to (route|expand)", str(error)):
+                    raise
+                raise FitError(
+                    f"The design takes {cells:,} of the {self.device.luts:,} logic cells of the "
+                    f"{self.device.name}, too many to place. Train with a smaller --luts.\n{error}"
+                ) from None
+        clocks = json.loads((folder / "report.json").read_text())["fmax"]
+        fmax = min(clock["achieved"] for clock in clocks.values())
+        routing = Routing(self.device.name, round(fmax, 2), cells, self.device.luts, attempt)
+        return routing, folder / "routed.txt"
+
+    def bitstream(self, seed: int) -> tuple[Routing, bytes]:
+        """Route and pack. Raises FitError rather than give a bitstream that misses its clock."""
+        routing, routed = self.route(seed)
+        if routing.fmax_mhz * 1e6 < self.clock_hz:
+            raise FitError(
+                f"The design routes at {routing.fmax_mhz:.1f} MHz on the {self.device.name}, and "
+                f"the board's clock is {self.clock_hz / 1e6:g} MHz. No bitstream was written."
+            )
+        packer, options = self.router.packer, self.router.packer_options
+
+        def make(folder: Path) -> None:
+            shutil.copy(routed, folder)
+            arguments = [*options, routed.name, "bitstream"]
+            packer.run("Writing the bitstream", arguments, log=folder / "pack.log", seconds=SECONDS)
+            (folder / routed.name).unlink()
+
+        key = [routed.read_text(), options, packer.name, packer.version]
+        return routing, (cache.cached("builds/bitstream", key, make) / "bitstream").read_bytes()
+
+    def _join(self) -> Path:
+        script = _SCRIPT.format(synthesis=self.core.family.synthesis, top=TOP)
+
+        def make(folder: Path) -> None:
+            (folder / "top.v").write_text(self.top)
+            shutil.copy(self.core.path, folder / "core.il")
+            with progress.step("Synthesising the top"):
+                yowasp.yosys("Synthesis", script, log=folder / "synthesis.log", seconds=SECONDS)
+            (folder / "core.il").unlink()
+
+        # The name of a cache entry is a digest of its content.
+        key = [self.top, self.core.path.parent.name, script]
+        return cache.cached("builds/top", key, make) / "top.json"
+
+    def _nextpnr(self, stage: str, options: Sequence[str], seconds: float) -> Path:
+        netlist, tool, pins = self._join(), self.router.nextpnr, self.router.pins
+        arguments = [*self.device.options, "--json", "top.json", "--report", "report.json"]
+        arguments += ["--freq", f"{self.clock_hz / 1e6:g}", *options]
+        if self.constraints is not None:
+            arguments += [f"--{pins}", f"pins.{pins}"]
+
+        def make(folder: Path) -> None:
+            (folder / f"pins.{pins}").write_text(self.constraints or "")
+            shutil.copy(netlist, folder)
+            with progress.step(f"{stage} for the {self.device.name}"):
+                tool.run(stage, arguments, log=folder / "nextpnr.log", seconds=seconds)
+            (folder / netlist.name).unlink()
+
+        key = [netlist.parent.name, arguments, self.constraints, tool.version]
+        return cache.cached("builds/nextpnr", key, make)

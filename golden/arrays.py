@@ -1,0 +1,37 @@
+"""Array types for fields that a model file holds."""
+
+import base64
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """Tells pydantic to keep an array as its shape and its little-endian bytes, in base64."""
+
+    stored: str
+    dtype: type
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(
+            self._read,
+            handler.generate_schema(tuple[tuple[int, ...], str]),
+            serialization=core_schema.plain_serializer_function_ser_schema(self._write),
+        )
+
+    def _read(self, value: tuple[tuple[int, ...], str]) -> NDArray[Any]:
+        shape, text = value
+        return np.frombuffer(base64.b64decode(text), self.stored).reshape(shape).astype(self.dtype)
+
+    def _write(self, array: NDArray[Any]) -> tuple[tuple[int, ...], str]:
+        return array.shape, base64.b64encode(array.astype(self.stored).tobytes()).decode()
+
+
+Booleans = Annotated[NDArray[np.bool_], _Stored("u1", np.bool_)]
+Integers = Annotated[NDArray[np.int64], _Stored("<i8", np.int64)]
+Floats = Annotated[NDArray[np.float64], _Stored("<f8", np.float64)]

@@ -1,0 +1,180 @@
+"""Fitting a classifier's wiring and tables to a budget of LUTs."""
+
+import bisect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanin import progress
+from fanin.errors import FitError
+from fanin.golden.arrays import Booleans, Integers
+from fanin.golden.ntuple.augment import Variation
+from fanin.golden.ntuple.candidates import Candidates
+from fanin.golden.ntuple.costs import CostTable
+from fanin.golden.ntuple.descent import refit_class, score_rows
+from fanin.golden.ntuple.network import MAX_NODES, LutNetwork
+
+
+@dataclass(frozen=True)
+class Effort:
+    sweeps: int
+    #: A small table is repeated, with fresh variations, up to this many rows in a sweep.
+    rows: int
+    #: Rows drawn to choose each input of a node.
+    draws: int
+
+
+EFFORTS = {
+    "low": Effort(sweeps=8, rows=16_000, draws=2_000),
+    "normal": Effort(sweeps=24, rows=40_000, draws=4_000),
+    "high": Effort(sweeps=64, rows=80_000, draws=8_000),
+}
+
+# A sweep holds two bytes for each row and candidate. Larger tables are sampled afresh each sweep.
+_MOST_CELLS = 160_000_000
+_MOST_ROWS = 200_000
+_MOST_REPEATS = 20
+
+
+def sharpness(nodes: int, tuple_size: int) -> float:
+    """The softmax's α: what one vote is worth. Many nodes, or larger ones, each count for less."""
+    return float(23 / tuple_size**0.8 / nodes**0.75)
+
+
+def suggested_luts(rows: int, classes: int, costs: CostTable) -> int:
+    """A budget past which accuracy tends to rise only slowly, for a table of this size."""
+    nodes = np.sqrt(rows / classes) * (6 / costs.lut_inputs) ** 1.5
+    return int(1.3 * costs.voting(classes, int(np.clip(nodes, 7, 127))))
+
+
+def train(
+    y: Integers,
+    vary: Variation,
+    candidates: Candidates,
+    *,
+    luts: int,
+    costs: CostTable,
+    effort: Effort,
+    rng: np.random.Generator,
+) -> LutNetwork:
+    """Learn a network that costs at most ``luts``. ``y`` numbers the classes from 0."""
+    classes = int(y.max()) + 1
+    least = costs.voting(classes, 1) + int(candidates.luts[1:].min())
+    if luts < least:
+        raise FitError(f"A classifier of {classes} classes needs {least} LUTs or more, not {luts}")
+
+    def nodes_within(budget: float) -> int:
+        sizes = range(1, MAX_NODES // classes + 1)
+        return max(bisect.bisect_right(sizes, budget, key=lambda n: costs.voting(classes, n)), 1)
+
+    state = _State(classes, costs.lut_inputs, candidates)
+    state.resize(nodes_within(0.75 * luts))
+    count = max(len(y), min(effort.rows, max(_MOST_REPEATS * len(y), 4_000)))
+    count = min(count, _MOST_ROWS, _MOST_CELLS // len(candidates.luts))
+    with progress.step(f"Training within {luts:,} LUTs", effort.sweeps) as advance:
+        for sweep in range(effort.sweeps):
+            # For the first half, comparisons take what they earn and nodes get the rest.
+            # After that the nodes are fixed, and comparisons may use only what is left.
+            settled = 2 * sweep >= effort.sweeps
+            if sweep and 2 * (sweep - 1) < effort.sweeps:
+                state.resize(nodes_within(luts - state.comparison_luts()))
+            allowance = luts - costs.voting(classes, state.nodes if settled else 1)
+            rows = np.sort(np.resize(rng.permutation(len(y)), count))
+            state.sweep(
+                vary(rows, 1 - 0.6 * sweep / effort.sweeps),
+                y[rows],
+                luts=luts,
+                allowance=allowance if settled else min(allowance, luts // 2),
+                moves=2 if sweep else costs.lut_inputs,
+                draws=min(effort.draws, max(count // 4, 1)),
+                rng=rng,
+            )
+            advance(1)
+    return state.network()
+
+
+class _State:
+    """A network in training, wired to candidates."""
+
+    def __init__(self, classes: int, tuple_size: int, candidates: Candidates) -> None:
+        self._candidates = candidates
+        self._wiring: Integers = np.zeros((classes, 0, tuple_size), np.int64)
+        self._tables: Booleans = np.zeros((classes, 0, 2**tuple_size), bool)
+
+    @property
+    def nodes(self) -> int:
+        return int(self._wiring.shape[1])
+
+    def resize(self, nodes: int) -> None:
+        """Drop each class's last nodes, or add unwired ones."""
+        extra = ((0, 0), (0, max(nodes - self.nodes, 0)), (0, 0))
+        self._wiring = np.pad(self._wiring[:, :nodes], extra)
+        self._tables = np.pad(self._tables[:, :nodes], extra)
+
+    def comparison_luts(self) -> int:
+        return int(self._candidates.luts[np.unique(self._wiring)].sum())
+
+    def sweep(
+        self,
+        X: NDArray[Any],
+        y: Integers,
+        *,
+        luts: int,
+        allowance: int,
+        moves: int,
+        draws: int,
+        rng: np.random.Generator,
+    ) -> None:
+        """Visit every node once."""
+        by_row, by_candidate = self._candidates.evaluate(X)
+        scores = score_rows(by_candidate, self._wiring, self._tables)
+        users = np.bincount(self._wiring.ravel(), minlength=len(self._candidates.luts))
+        alpha = sharpness(self.nodes, self._wiring.shape[2])
+        top = scores.max(axis=0)
+        weights = np.exp(alpha * (scores - top))
+        total = weights.sum(axis=0)
+        # Spent on nodes, a LUT would remove about this share of the loss, so a comparison must
+        # do as well. Before the first sweep the loss says nothing yet, hence the cap.
+        loss = min(np.sum(1 - weights[y, np.arange(len(y))] / total), 0.2 * len(y))
+        price = 0.8 * loss / luts / alpha
+        for c in range(len(scores)):
+            others = np.maximum(total - weights[c], 1e-12 * total)
+            refit_class(
+                by_row,
+                by_candidate,
+                y == c,
+                weights[c] / others,
+                self._wiring[c],
+                self._tables[c],
+                scores[c],
+                users,
+                self._candidates.luts,
+                alpha,
+                price,
+                allowance,
+                moves,
+                draws,
+                rng.random((self.nodes, moves)),
+            )
+            total = others + np.exp(alpha * (scores[c] - top))
+
+    def network(self) -> LutNetwork:
+        """The network without candidate 0, or any comparison that no table heeds."""
+        wiring, tables = self._wiring.copy(), self._tables.copy()
+        addresses = np.arange(tables.shape[2])
+        heeded = np.empty(wiring.shape, bool)
+        for k in range(wiring.shape[2]):
+            cleared = tables[:, :, addresses & ~(1 << k)]
+            tables = np.where(wiring[:, :, k, None] == 0, cleared, tables)
+            heeded[:, :, k] = (tables != cleared).any(axis=2)
+        # An idle address bit still needs a wire, and any comparison in use will do.
+        wiring[~heeded] = wiring[heeded][0] if heeded.any() else 1
+        used, renumbered = np.unique(wiring, return_inverse=True)
+        return LutNetwork(
+            self._candidates.features[used],
+            self._candidates.thresholds[used],
+            renumbered.reshape(wiring.shape),
+            np.ascontiguousarray(tables),
+        )

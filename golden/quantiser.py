@@ -1,0 +1,128 @@
+"""How a real value becomes a code: the one piece that golden models and hardware share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from fanin.errors import InputError
+
+#: Every code up to this width is a float64, so the quantiser's clip is exact.
+MAX_WIDTH = 53
+
+_REAL_WIDTH = 8
+_QUANTILES = np.linspace(0, 1, 33)
+_MAGNITUDE = np.int64(2**63 - 1)
+
+
+@dataclass(frozen=True)
+class Quantiser:
+    """``code = clip(floor((x - offset) / scale), 0, 2**width - 1)``, evaluated in float64."""
+
+    width: int
+    offset: float = 0.0
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.width <= MAX_WIDTH:
+            raise InputError(f"A quantiser has 1 to {MAX_WIDTH} bits, not {self.width}")
+        if not (math.isfinite(self.offset) and 0 < self.scale < math.inf):
+            raise InputError(
+                "A quantiser needs a finite offset and a finite, positive scale, "
+                f"not {self.offset} and {self.scale}"
+            )
+
+    @classmethod
+    def fit(cls, column: NDArray[Any]) -> Self:
+        """The quantiser whose codes cover ``column``.
+
+        Whole numbers keep scale 1. Others get a power-of-two scale and 8 bits, or more bits where
+        outliers or a long tail would otherwise crowd most rows into a few codes.
+        """
+        low, high = float(column.min()), float(column.max())
+        if max(-low, high) > 1e300:
+            raise InputError(f"Values must lie within ±1e300, not {max(low, high, key=abs):g}")
+        # Offset 0 lets hardware take raw values, and is kept where it costs one bit at most.
+        if 0 <= low <= high - low:
+            low = 0.0
+        whole = column.dtype.kind in "iub" or bool((column == np.floor(column)).all())
+        if low == high or (whole and high - low < 2.0**MAX_WIDTH):
+            return cls(max(int(high - low).bit_length(), 1), low)
+
+        landmarks = np.unique(np.quantile(column, _QUANTILES, method="lower"))
+        scale = math.ldexp(1, max(math.frexp(high - low)[1] - _REAL_WIDTH, -1074))
+        while True:
+            offset = math.floor(low / scale) * scale
+            fitted = cls(max(int((high - offset) / scale).bit_length(), 1), offset, scale)
+            resolved = len(np.unique(fitted.codes(landmarks))) >= 0.75 * len(landmarks)
+            if resolved or fitted.width >= MAX_WIDTH - 1:
+                return fitted
+            scale /= 2
+
+    @property
+    def top(self) -> int:
+        """The largest code."""
+        return (1 << self.width) - 1
+
+    def codes(self, values: ArrayLike) -> NDArray[np.int64]:
+        """The code of each of ``values``."""
+        column = np.ascontiguousarray(values, dtype=np.float64).reshape(-1, 1)
+        return quantise(column, [0], [self])[0][:, 0]
+
+    def least(self, codes: ArrayLike) -> NDArray[np.float64]:
+        """For each code from 1 up, the least float64 whose code is at least that.
+
+        ``offset + code * scale`` is not always it, because ``x - offset`` rounds.
+        """
+        wanted = np.atleast_1d(np.asarray(codes, dtype=np.int64))
+        found = self.offset + wanted * self.scale
+        below = np.nextafter(found, -np.inf)
+        if ((self.codes(found) >= wanted) & (self.codes(below) < wanted)).all():
+            return found
+        low = np.full(wanted.shape, _order(np.array([-np.inf]).view(np.int64)))
+        high = -low - 1
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            reached = self.codes(_order(middle).view(np.float64)) >= wanted
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return _order(high).view(np.float64)
+
+
+def _order(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Map float64 bit patterns to integers in the floats' order. It is its own inverse."""
+    return bits ^ ((bits >> 63) & _MAGNITUDE)
+
+
+def quantise(
+    X: NDArray[Any], columns: Sequence[int], quantisers: Sequence[Quantiser]
+) -> tuple[NDArray[np.int64], int]:
+    """The codes of the given columns of finite ``X``, and how many values saturated."""
+    codes = np.empty((len(X), len(columns)), np.int64)
+    offset, scale, top = np.array([(q.offset, q.scale, q.top) for q in quantisers]).T.copy()
+    return codes, _quantise(X, np.array(columns, np.uint64), offset, scale, top, codes)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _quantise(
+    X: NDArray[Any],
+    columns: NDArray[np.uint64],
+    offset: NDArray[np.float64],
+    scale: NDArray[np.float64],
+    top: NDArray[np.float64],
+    codes: NDArray[np.int64],
+) -> int:
+    saturated = 0
+    values = np.empty(len(columns))
+    for row in range(len(X)):
+        for i in range(len(columns)):
+            values[i] = X[row, columns[i]]
+        for i in range(len(columns)):
+            free = np.floor((values[i] - offset[i]) / scale[i])
+            clipped = min(max(free, 0.0), top[i])
+            saturated += clipped != free
+            codes[row, i] = np.int64(clipped)
+    return saturated

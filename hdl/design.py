@@ -1,0 +1,156 @@
+"""The contract between a kind of network and everything that checks, measures or builds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanin.errors import InputError
+from fanin.hdl.beats import Beats, Stream
+
+#: The name of the output port among the streams of a :data:`Response`.
+OUTPUT = "output"
+
+#: The beats that appear on the output port and on each probe.
+Response = Mapping[str, Beats]
+
+Label = int | str
+
+
+@dataclass(frozen=True)
+class Ports:
+    """A core's two streams, and the probes that a bench reads inside it."""
+
+    input: Stream
+    output: Stream
+    probes: Mapping[str, Stream] = field(default_factory=dict)
+
+    @property
+    def watched(self) -> dict[str, Stream]:
+        """The streams of a :data:`Response`."""
+        return {OUTPUT: self.output, **self.probes}
+
+
+@dataclass(frozen=True, eq=False)
+class Stimulus:
+    """Beats to send, and the real values behind them where a golden model is to see those."""
+
+    beats: Beats
+    values: NDArray[Any] | None = None
+    #: How many of the values lay outside their field's range.
+    saturated: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Golden:
+    """A floating-point model's values for a stream, as beats × fields.
+
+    The hardware may be off by ``bound``, which is derived from word lengths and broadcasts against
+    ``values``. For a decision it is infinite where the model's margin is inside that error.
+    """
+
+    values: NDArray[np.float64]
+    bound: float | NDArray[np.float64] = 0.0
+
+
+class Behaviour(ABC):
+    """What a circuit must do. A bench needs only this, the ports and the Verilog."""
+
+    def initial_state(self) -> Any:
+        return None
+
+    def after_reset(self, state: Any) -> Any:
+        """What is left of ``state`` after a reset."""
+        return self.initial_state()
+
+    @abstractmethod
+    def run(self, state: Any, beats: Beats) -> tuple[Any, Response]:
+        """The next state, and all that comes out once ``beats`` have gone in, bit for bit.
+
+        It must leave ``state`` as it was.
+        """
+
+    def golden(self, state: Any, values: NDArray[Any]) -> Mapping[str, Golden]:
+        """What the floating-point model makes of ``values``, starting from ``state``."""
+        return {}
+
+
+class Design(Behaviour):
+    """A frozen description of a core in integers, with its golden model beside it.
+
+    A subclass is a frozen dataclass, whose fields are what a model file holds. Raw values are
+    rows × features, in the order of the training table.
+    """
+
+    kind: ClassVar[str]
+    #: The name of each column of raw values.
+    features: tuple[str, ...]
+
+    @property
+    @abstractmethod
+    def ports(self) -> Ports: ...
+
+    @property
+    @abstractmethod
+    def latency(self) -> int:
+        """Cycles from the first beat in to the first beat out, when nothing stalls."""
+
+    @property
+    def interval(self) -> int:
+        """Cycles from one beat in to the next, when nothing stalls."""
+        return 1
+
+    @property
+    def class_labels(self) -> tuple[Label, ...] | None:
+        """What each code of the first output stands for, if that is a class."""
+        return None
+
+    @property
+    def used_bits(self) -> tuple[int, ...]:
+        """The bits of an input beat that the core reads."""
+        stream = self.ports.input
+        return tuple(
+            bit
+            for part in (*stream.fields, *stream.side_band)
+            for bit in range(part.lsb, part.lsb + part.width)
+        )
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """The structure in one line, for a report."""
+
+    @abstractmethod
+    def component(self) -> Any:
+        """A new Amaranth component with streams ``i`` and ``o``, whose payloads are the beats.
+
+        If there are probes, its ``probes`` maps each name to an always-ready stream.
+        """
+
+    @abstractmethod
+    def encode(self, values: NDArray[Any]) -> Stimulus:
+        """The beats that stand for finite raw ``values``."""
+
+    @abstractmethod
+    def random_values(self, rng: np.random.Generator, count: int) -> NDArray[Any]:
+        """``count`` legal rows of raw values."""
+
+    def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
+        """Raw values aimed at what random ones would miss, each batch with the name of its aim."""
+        return iter(())
+
+    def with_scores(self) -> Self:
+        """The same design with its scores on the output port."""
+        raise InputError(f"A design of kind {self.kind!r} has no scores to put on its port")
+
+    @property
+    def batch_rows(self) -> int:
+        """How many rows to handle at a time, so that their codes stay in the processor's cache."""
+        return int(np.clip(2**20 // len(self.ports.input.fields), 256, 16_384))
+
+    def batches(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        rows = self.batch_rows
+        return (values[first : first + rows] for first in range(0, len(values), rows))

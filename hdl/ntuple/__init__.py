@@ -1,0 +1,1 @@
+"""N-tuple RAM networks in hardware."""

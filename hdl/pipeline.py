@@ -1,0 +1,174 @@
+"""The placing of pipeline registers in a circuit, and the logic that stalls them."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, unsigned
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from fanin.errors import InputError
+from fanin.hdl.circuit import ONE, ZERO, Circuit, Net
+from fanin.hdl.verilog import keep
+
+LOGIC_DEPTH = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What a circuit must deliver, and in how many levels of LUTs a cycle.
+
+    ``probes`` are inner values to show to a bench.
+    """
+
+    circuit: Circuit
+    outputs: Sequence[Net]
+    probes: Mapping[str, Sequence[Net]]
+    logic_depth: int = LOGIC_DEPTH
+
+    def __post_init__(self) -> None:
+        if self.logic_depth < 1:
+            raise InputError(f"A cycle holds at least 1 level of logic, not {self.logic_depth}")
+
+    def live(self) -> set[Net]:
+        """The nets that an output or a probe depends on."""
+        return self.circuit.support(
+            [*self.outputs, *(net for nets in self.probes.values() for net in nets)]
+        )
+
+    def levels(self) -> list[tuple[str, list[Net]]]:
+        """The live tables, level by level, each with its stage. No two stages share a level."""
+        live = self.live()
+        levels: list[tuple[str, list[Net]]] = []
+        for stage, nets in self.circuit.stages.items():
+            first, depth = len(levels), dict[Net, int]()
+            for net in nets:
+                if net in live:
+                    depth[net] = 1 + max(depth.get(n, -1) for n in self.circuit.luts[net].inputs)
+                    if first + depth[net] == len(levels):
+                        levels.append((stage, []))
+                    levels[first + depth[net]][1].append(net)
+        return levels
+
+    @property
+    def latency(self) -> int:
+        """Cycles from a beat in to its beat out. The output is always registered."""
+        return max(-(-len(self.levels()) // self.logic_depth), 1)
+
+
+class Pipeline(wiring.Component):
+    """A circuit between two streams, with a register after every ``logic_depth`` levels.
+
+    It takes one beat a clock, and its latency is ``plan.latency``. Every register advances
+    together. When the sink stalls, one spare register catches the beat in flight, so ``i.ready``
+    comes from a flip-flop and no path runs from an input port to an output port. A reset empties
+    the pipeline. The payloads' bits are the circuit's inputs and the plan's outputs, in order.
+    """
+
+    i: Any
+    o: Any
+
+    def __init__(self, plan: Plan, *, input_shape: Any, output_shape: Any) -> None:
+        super().__init__(
+            {"i": In(stream.Signature(input_shape)), "o": Out(stream.Signature(output_shape))}
+        )
+        self._plan = plan
+        self.latency = plan.latency
+        #: For each probe, a stream that is valid once for each beat. Nothing drives its ready.
+        self.probes = {
+            name: stream.Signature(unsigned(len(nets)), always_ready=True).create(path=(name,))
+            for name, nets in plan.probes.items()
+        }
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        advance = Signal(init=1)
+        valid = [self.i.valid, *(Signal(name=f"valid{n + 1}") for n in range(self.latency))]
+        with m.If(advance):
+            m.d.sync += [after.eq(before) for before, after in itertools.pairwise(valid)]
+
+        datapath = _Datapath(m, self._plan, Value.cast(self.i.payload), advance)
+        for name, probe in self.probes.items():
+            nets = self._plan.probes[name]
+            cycle = datapath.cycle_after(nets)
+            m.d.comb += probe.payload.eq(datapath.word(nets, cycle))
+            m.d.comb += probe.valid.eq(valid[cycle] & advance)
+
+        result = Signal(len(self._plan.outputs))
+        spare = Signal.like(result, reset_less=True)
+        m.d.comb += result.eq(datapath.word(self._plan.outputs, self.latency))
+        m.d.sync += spare.eq(Mux(advance, result, spare))
+        m.d.sync += advance.eq(self.o.ready | ~self.o.valid)
+        m.d.comb += [
+            self.i.ready.eq(advance),
+            self.o.valid.eq(valid[-1] | ~advance),
+            Value.cast(self.o.payload).eq(Mux(advance, result, spare)),
+        ]
+        return m
+
+
+class _Datapath:
+    """The tables and registers of a plan, as submodules of ``m``.
+
+    Yosys's mapper trades area for depth, and undoes tables that were packed with care. So each
+    level is a module that synthesis keeps, in which every output is already one LUT. Stages are
+    kept too, which is how a report tells their areas apart.
+    """
+
+    def __init__(self, m: Module, plan: Plan, payload: Value, advance: Signal) -> None:
+        circuit, levels, live = plan.circuit, plan.levels(), plan.live()
+        self._depth = plan.logic_depth
+        self._advance = advance
+        self._stage_of_level = [stage for stage, _ in levels]
+        self._level = {net: level for level, (_, nets) in enumerate(levels) for net in nets}
+        self._copies: dict[Net, list[Signal]] = {}
+
+        stages = {stage: Module() for stage in dict.fromkeys(self._stage_of_level)}
+        for stage, module in stages.items():
+            keep(m, stage, module)
+        # The registers that end a cycle belong to the stage of its last level.
+        self._register_home = [
+            stages[levels[min((cycle + 1) * self._depth, len(levels)) - 1][0]] if levels else m
+            for cycle in range(plan.latency)
+        ]
+        for bit, net in enumerate(circuit.inputs):
+            if net in live:
+                self._copies[net] = [Signal(name=f"in{bit}")]
+                m.d.comb += self._copies[net][0].eq(payload[bit])
+        for level, (stage, nets) in enumerate(levels):
+            module = Module()
+            keep(stages[stage], f"level{level}", module)
+            for index, net in enumerate(nets):
+                lut = circuit.luts[net]
+                self._copies[net] = [Signal(name=f"{stage}{level}_{index}")]
+                address = self.word(lut.inputs, level // self._depth)
+                table = Const(lut.table, 1 << len(lut.inputs))
+                module.d.comb += self._copies[net][0].eq(table.bit_select(address, 1))
+
+    def cycle_after(self, nets: Sequence[Net]) -> int:
+        """The cycle in which the stage that makes ``nets`` hands them on."""
+        level = max(self._level.get(net, -1) for net in nets)
+        if level < 0:
+            return 0
+        stage = self._stage_of_level[level]
+        end = self._stage_of_level.index(stage) + self._stage_of_level.count(stage)
+        return end // self._depth
+
+    def word(self, nets: Sequence[Net], cycle: int) -> Any:
+        """``nets`` as they are in ``cycle``, through as many registers as that takes."""
+        return Cat(*(self._delayed(net, cycle) for net in nets))
+
+    def _delayed(self, net: Net, cycle: int) -> Value:
+        if net in (ZERO, ONE):
+            return Const(net, 1)
+        born, copies = self._level.get(net, 0) // self._depth, self._copies[net]
+        while born + len(copies) <= cycle:
+            # On Xilinx parts, three plain registers in a row would become a LUT.
+            attrs = {"keep": 1} if len(copies) > 1 else {}
+            copy = Signal(name=f"{copies[0].name}_d{len(copies)}", reset_less=True, attrs=attrs)
+            home = self._register_home[born + len(copies) - 1]
+            home.d.sync += copy.eq(Mux(self._advance, copies[-1], copy))
+            copies.append(copy)
+        return copies[cycle - born]

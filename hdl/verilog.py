@@ -1,0 +1,112 @@
+"""From Amaranth to one self-contained Verilog file."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from amaranth.back import rtlil
+from amaranth.hdl import Cat, ClockSignal, Instance, Module, Signal, Value
+
+from fanin.hdl.beats import Stream
+from fanin.hdl.design import Ports
+from fanin.tools import cache, yowasp
+
+CORE = "fanin_core"
+TOP = "fanin_top"
+
+#: What stands between the levels of hierarchy in a module's name.
+SEPARATOR = "__"
+
+_KEPT = "__kept"
+
+# Probes drive nothing, so they are held while the rest is tidied. Processes become plain
+# assignments because a simulator need not run `always @*` at time 0, which leaves X behind.
+_SCRIPT = """\
+read_rtlil design.il
+setattr -set keep 1 w:probe_*
+proc -norom
+memory_collect
+opt_dff -nosdff
+opt_clean
+setattr -unset keep w:probe_*
+attrmap -modattr -remove generator -remove top
+write_verilog design.v
+"""
+
+
+def keep(parent: Module, name: str, child: Any) -> None:
+    """Add a submodule that :func:`convert` marks ``keep_hierarchy``."""
+    parent.submodules[name + _KEPT] = child
+
+
+def convert(module: Any, *, top: str, ports: Sequence[Signal]) -> str:
+    """Verilog for ``module``, the same byte for byte wherever it is made."""
+    text = rtlil.convert(module, name=top, ports=ports, emit_src=False)
+    text = re.sub(rf"(?m)^(?=module \S+{_KEPT}$)", r"attribute \\keep_hierarchy 1\n", text)
+    text = re.sub(rf"\\{top}(\.\w+)+", lambda name: name[0].replace(".", SEPARATOR), text)
+    text = text.replace(_KEPT, "")
+
+    def write(folder: Path) -> None:
+        (folder / "design.il").write_text(text)
+        yowasp.yosys("Writing Verilog", _SCRIPT, log=folder / "verilog.log", seconds=900)
+        (folder / "design.il").unlink()
+
+    folder = cache.cached("builds/verilog", [text, _SCRIPT, yowasp.YOSYS.version], write)
+    # The first line names the version of Yosys.
+    return (folder / "design.v").read_text().partition("\n")[2].lstrip()
+
+
+def _axi_signals(prefix: str, stream: Stream) -> dict[str, Signal]:
+    """The signals of one AXI4-Stream port, by their names without prefix or ``t``."""
+    widths = {**stream.signals, "valid": 1, "ready": 1}
+    return {name: Signal(width, name=f"{prefix}_t{name}") for name, width in widths.items()}
+
+
+def payload(signals: dict[str, Signal], stream: Stream) -> Any:
+    """The beat that these signals carry."""
+    return Cat(*(signals[name] for name in stream.signals))
+
+
+def add_core(
+    m: Module, ports: Ports, used_bits: Sequence[int], request: Signal, reset: Value
+) -> tuple[dict[str, Signal], dict[str, Signal]]:
+    """Instantiate the exported core, with ``request`` on the used bits of its input.
+
+    Returns the signals of its input port and of its output port.
+    """
+    sink, source = _axi_signals("s_axis", ports.input), _axi_signals("m_axis", ports.output)
+    wired = {bit: request[index] for index, bit in enumerate(used_bits)}
+    beat = Cat(*(wired.get(bit, 0) for bit in range(ports.input.beat_bits)))
+    m.d.comb += payload(sink, ports.input).eq(beat)
+    m.submodules.core = Instance(
+        CORE,
+        ("i", "clk", ClockSignal()),
+        ("i", "rst", reset),
+        *(("o" if name == "ready" else "i", wire.name, wire) for name, wire in sink.items()),
+        *(("i" if name == "ready" else "o", wire.name, wire) for name, wire in source.items()),
+    )
+    return sink, source
+
+
+def core_verilog(component: Any, ports: Ports) -> str:
+    """Verilog for a component with streams ``i`` and ``o``, behind AXI4-Stream ports.
+
+    Each probe is a pair of wires in the top module, ``probe_NAME`` and ``probe_NAME_valid``.
+    """
+    m = Module()
+    m.submodules.core = component
+    sink, source = _axi_signals("s_axis", ports.input), _axi_signals("m_axis", ports.output)
+    m.d.comb += [
+        Value.cast(component.i.payload).eq(payload(sink, ports.input)),
+        component.i.valid.eq(sink["valid"]),
+        sink["ready"].eq(component.i.ready),
+        payload(source, ports.output).eq(component.o.payload),
+        source["valid"].eq(component.o.valid),
+        component.o.ready.eq(source["ready"]),
+    ]
+    for name, stream in ports.probes.items():
+        probe = component.probes[name]
+        m.d.comb += Signal(stream.beat_bits, name=f"probe_{name}").eq(probe.payload)
+        m.d.comb += Signal(name=f"probe_{name}_valid").eq(probe.valid)
+    return convert(m, top=CORE, ports=[*sink.values(), *source.values()])

@@ -1,0 +1,61 @@
+"""What is sent to a design to verify it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanin.hdl.design import Design, Stimulus
+from fanin.hdl.verilog import CORE
+from fanin.sim.bench import Bench, Block
+from fanin.sim.simulation import Traffic
+
+VECTORS = 100_000
+
+STALLS = (
+    Traffic(source_stall=0.5),
+    Traffic(sink_stall=0.5),
+    Traffic(source_stall=0.2, sink_stall=0.2),
+    Traffic(source_stall=0.8, sink_stall=0.3),
+    Traffic(source_stall=0.3, sink_stall=0.8),
+    Traffic(source_stall=0.1, sink_stall=0.1, sink_waits=True),
+)
+_STALLED_ROWS = 300
+_RESETS = 12
+
+
+def design_bench(design: Design, verilog: str) -> Bench:
+    """The bench that checks ``verilog`` against ``design``."""
+    sources = {f"{CORE}.v": verilog}
+    return Bench(sources, CORE, design.ports, design, design.latency, design.interval)
+
+
+def rows(design: Design, values: NDArray[Any]) -> Iterator[Block]:
+    """The user's rows, at full rate."""
+    return (Block("data", design.encode(batch)) for batch in design.batches(values))
+
+
+def everything(
+    design: Design, values: NDArray[Any] | None, *, vectors: int, seed: int
+) -> Iterator[Block]:
+    """The user's rows, corner cases and random vectors at full rate; then stalls and resets."""
+    rng = np.random.default_rng(seed)
+
+    def random(count: int) -> Stimulus:
+        return design.encode(design.random_values(rng, count))
+
+    if values is not None:
+        yield from rows(design, values)
+    for aim, corner in design.corners(rng):
+        yield Block(aim, design.encode(corner))
+    for first in range(0, vectors, design.batch_rows):
+        yield Block("random", random(min(design.batch_rows, vectors - first)))
+    for traffic in STALLS:
+        yield Block("stalls", random(_STALLED_ROWS), traffic)
+    for attempt in range(_RESETS):
+        # Cutting the beats short lands the reset anywhere in a frame, and at any fill.
+        beats = random(2 * design.latency + 8).beats
+        cut = Stimulus(beats[: rng.integers(1, len(beats) + 1)])
+        yield Block("resets", cut, Traffic(sink_stall=0.3 * (attempt % 4), then_reset=True))
+        yield Block("resets", random(8), STALLS[attempt % len(STALLS)])

@@ -1,0 +1,167 @@
+"""A running simulator, to which blocks of beats are sent."""
+
+import contextlib
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import find_libpython
+import numpy as np
+from cocotb_tools import config
+from numpy.typing import NDArray
+
+from fanin.errors import ToolError
+from fanin.hdl.beats import Beats
+from fanin.hdl.design import Ports
+from fanin.tools import cache, process
+
+_BLOCK_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """How a block moves. Stalls are the chance, in each cycle, that a side holds back."""
+
+    source_stall: float = 0.0
+    sink_stall: float = 0.0
+    #: The sink raises ready only after it has seen valid, as AXI4-Stream lets it.
+    sink_waits: bool = False
+    #: Reset as soon as the last beat is in, with others still in flight.
+    then_reset: bool = False
+
+
+FULL_RATE = Traffic()
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What the transactor saw during one block. Times are cycles since the start."""
+
+    beats: Mapping[str, Beats]
+    times: Mapping[str, NDArray[np.int64]]
+    sent: int
+    first_taken: int
+    last_taken: int
+    last_active: int
+    #: When the output first changed or withdrew while stalled; 0 if it never has.
+    unsteady_at: int
+
+
+class Simulation:
+    """Use :func:`simulate`. Each :meth:`send` is followed by one :meth:`receive`."""
+
+    def __init__(
+        self,
+        child: process.Child,
+        channel: "Connection[Any, Any]",
+        ports: Ports,
+        once: dict[str, int],
+    ) -> None:
+        self.folder = child.log.parent
+        self._child, self._channel, self._streams, self._once = child, channel, ports.watched, once
+        # A record is the cycle and then the beat, in whole 64-bit words.
+        self._words = [1 + -(-stream.beat_bytes // 8) for stream in self._streams.values()]
+        with self._talking():
+            channel.send([8 * words for words in self._words])
+            self._wait()
+            channel.recv()
+
+    def send(self, beats: Beats, traffic: Traffic, expected: Sequence[int]) -> None:
+        """Start a block. ``expected`` is how many beats each watched stream should give."""
+        settings = {
+            **self._once,
+            "count": len(beats),
+            "source_stall": min(int(256 * traffic.source_stall), 240),
+            "sink_stall": min(int(256 * traffic.sink_stall), 240),
+            "sink_waits": int(traffic.sink_waits),
+            "then_reset": int(traffic.then_reset),
+        }
+        self._once = {}
+        with self._talking():
+            self._channel.send((settings, beats.size, expected))
+            self._channel.send_bytes(beats.ravel().data)
+
+    def receive(self) -> Outcome:
+        beats, times = {}, {}
+        with self._talking():
+            self._wait()
+            results = self._channel.recv()
+            for (name, stream), words in zip(self._streams.items(), self._words, strict=True):
+                records = np.frombuffer(self._channel.recv_bytes(), np.int64).reshape(-1, words)
+                times[name] = records[:, 0]
+                beats[name] = records.view(np.uint8)[:, 8 : 8 + stream.beat_bytes]
+        return Outcome(beats, times, **results)
+
+    def finish(self) -> None:
+        """End the test, so that the simulator closes its waveform."""
+        with self._talking():
+            self._channel.send(None)
+        self._child.wait_for(self._child.has_exited, _BLOCK_SECONDS)
+
+    def _wait(self) -> None:
+        self._child.wait_for(lambda: self._channel.poll(process.POLL_SECONDS), _BLOCK_SECONDS)
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, ConnectionError):
+            self._child.wait_for(self._child.has_exited, 10)
+            raise ToolError(self._child.describe("stopped before its end")) from None
+
+
+def libpython() -> str:
+    """The shared library by which cocotb embeds this Python in the simulator."""
+    found: str | None = os.environ.get("LIBPYTHON_LOC") or find_libpython.find_libpython()
+    if found is None:
+        version = "{}.{}".format(*sys.version_info)
+        raise ToolError(
+            "cocotb needs Python's shared library, which this Python lacks. Install it (on Debian "
+            f"and Ubuntu, libpython{version}), or name it in LIBPYTHON_LOC."
+        )
+    return found
+
+
+@contextlib.contextmanager
+def simulate(program: Path, ports: Ports, **settings: int) -> Iterator[Simulation]:
+    """Run ``program`` in a folder of its own. ``settings`` are the transactor's, set once."""
+    runs = cache.root() / "runs"
+    runs.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=runs))
+    ours, theirs = multiprocessing.Pipe()
+    env = {
+        # Settings meant for the user's own cocotb tests must not reach this one.
+        **{name: "" for name in os.environ if name.startswith(("COCOTB_", "PYGPI_", "GPI_"))},
+        "GPI_USERS": f"{libpython()};{config.pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        "COCOTB_TOPLEVEL": "bench",
+        "COCOTB_TEST_MODULES": "fanin.sim.cocotb_test",
+        "COCOTB_TRUST_INERTIAL_WRITES": "1",
+        "COCOTB_REWRITE_ASSERTION_FILES": "",
+        "FANIN_BENCH_CHANNEL": str(theirs.fileno()),
+    }
+    log, keep_log = folder / "simulation.log", False
+    try:
+        with (
+            ours,
+            theirs,
+            process.start(
+                "Simulation", [program], log=log, env=env, pass_fds=[theirs.fileno()]
+            ) as child,
+        ):
+            theirs.close()
+            yield Simulation(child, ours, ports, settings)
+    except ToolError:
+        keep_log = True
+        raise
+    finally:
+        if not keep_log:
+            shutil.rmtree(folder, ignore_errors=True)
