@@ -126,7 +126,8 @@ class Target:
         key = [routed.read_text(), options, packer.name, packer.version]
         return routing, (cache.cached("builds/bitstream", key, make) / "bitstream").read_bytes()
 
-    def _join(self) -> Path:
+    def netlist(self) -> Path:
+        """The whole top, mapped and flattened, as Yosys JSON."""
         script = _SCRIPT.format(synthesis=self.core.family.synthesis, top=TOP)
 
         def make(folder: Path) -> None:
@@ -141,7 +142,7 @@ class Target:
         return cache.cached("builds/top", key, make) / "top.json"
 
     def _nextpnr(self, stage: str, options: Sequence[str], seconds: float) -> Path:
-        netlist, tool, pins = self._join(), self.router.nextpnr, self.router.pins
+        netlist, tool, pins = self.netlist(), self.router.nextpnr, self.router.pins
         arguments = [*self.device.options, "--json", "top.json", "--report", "report.json"]
         arguments += ["--freq", f"{self.clock_hz / 1e6:g}", *options]
         if self.constraints is not None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
@@ -18,6 +18,8 @@ SECONDS = 1800
 
 #: The stage of whatever stands outside the kept modules.
 CONTROL = "control"
+
+_KEPT = re.compile(rf"{CORE}.*{SEPARATOR}(\w+?)_(\d+)(_registers)?")
 
 _SCRIPT = """\
 read_verilog -sv core.v
@@ -89,14 +91,11 @@ def synthesise(verilog: str, family: Family) -> Netlist:
         return found
 
     total = cells_in(CORE)
-    kept = [cell for cell in modules[CORE] if cell in modules]
-    # A stage's own submodules are numbered by level, which puts the stages in the data's order.
-    kept.sort(key=lambda name: sorted(_numbers(cell) for cell in modules[name] if cell in modules))
-    stages = {name.rpartition(SEPARATOR)[2]: cells_in(name) for name in kept}
+    # A kept module is called STAGE_LEVEL, and levels put the stages in the order of the data.
+    kept = {name: _KEPT.fullmatch(name) for name in modules[CORE]}
+    stages = defaultdict[str, Counter[str]](Counter)
+    for _, stage, name in sorted((int(part[2]), part[1], n) for n, part in kept.items() if part):
+        stages[stage] += cells_in(name)
     stages[CONTROL] = total - sum(stages.values(), Counter[str]())
     areas = {name: Area.of(cells, family) for name, cells in stages.items()}
     return Netlist(family, folder / "core.il", Area.of(total, family), areas)
-
-
-def _numbers(name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d+", name)]

@@ -112,9 +112,10 @@ class Pipeline(wiring.Component):
 class _Datapath:
     """The tables and registers of a plan, as submodules of ``m``.
 
-    Yosys's mapper trades area for depth, and undoes tables that were packed with care. So each
-    level is a module that synthesis keeps, in which every output is already one LUT. Stages are
-    kept too, which is how a report tells their areas apart.
+    Yosys's mapper trades area for depth, and undoes tables that were packed with care. So tables
+    stand in modules that synthesis keeps, where none feeds another and each must map to one LUT.
+    Every kept module costs synthesis time, so a stage's levels that are whole cycles apart share
+    one. It is named by its stage and its first level, from which a report sums each stage's area.
     """
 
     def __init__(self, m: Module, plan: Plan, payload: Value, advance: Signal) -> None:
@@ -125,27 +126,35 @@ class _Datapath:
         self._level = {net: level for level, (_, nets) in enumerate(levels) for net in nets}
         self._copies: dict[Net, list[Signal]] = {}
 
-        stages = {stage: Module() for stage in dict.fromkeys(self._stage_of_level)}
-        for stage, module in stages.items():
-            keep(m, stage, module)
-        # The registers that end a cycle belong to the stage of its last level.
-        self._register_home = [
-            stages[levels[min((cycle + 1) * self._depth, len(levels)) - 1][0]] if levels else m
-            for cycle in range(plan.latency)
-        ]
+        homes: list[Module] = []
+        for level, stage in enumerate(self._stage_of_level):
+            if level - self._depth >= self._stage_of_level.index(stage):
+                homes.append(homes[level - self._depth])
+            else:
+                homes.append(Module())
+                keep(m, f"{stage}_{level}", homes[level])
+        # The registers that end a cycle count toward the stage of its last level. They stand apart
+        # from the tables, or Yosys would turn part of a table into a register's set or reset.
+        banks: dict[str, Module] = {}
+        self._register_home = [] if levels else [m]
+        for first in range(0, len(levels), self._depth):
+            last = min(first + self._depth, len(levels)) - 1
+            stage = self._stage_of_level[last]
+            if stage not in banks:
+                banks[stage] = Module()
+                keep(m, f"{stage}_{last}_registers", banks[stage])
+            self._register_home.append(banks[stage])
         for bit, net in enumerate(circuit.inputs):
             if net in live:
                 self._copies[net] = [Signal(name=f"in{bit}")]
                 m.d.comb += self._copies[net][0].eq(payload[bit])
         for level, (stage, nets) in enumerate(levels):
-            module = Module()
-            keep(stages[stage], f"level{level}", module)
             for index, net in enumerate(nets):
                 lut = circuit.luts[net]
                 self._copies[net] = [Signal(name=f"{stage}{level}_{index}")]
                 address = self.word(lut.inputs, level // self._depth)
                 table = Const(lut.table, 1 << len(lut.inputs))
-                module.d.comb += self._copies[net][0].eq(table.bit_select(address, 1))
+                homes[level].d.comb += self._copies[net][0].eq(table.bit_select(address, 1))
 
     def cycle_after(self, nets: Sequence[Net]) -> int:
         """The cycle in which the stage that makes ``nets`` hands them on."""
@@ -165,9 +174,7 @@ class _Datapath:
             return Const(net, 1)
         born, copies = self._level.get(net, 0) // self._depth, self._copies[net]
         while born + len(copies) <= cycle:
-            # On Xilinx parts, three plain registers in a row would become a LUT.
-            attrs = {"keep": 1} if len(copies) > 1 else {}
-            copy = Signal(name=f"{copies[0].name}_d{len(copies)}", reset_less=True, attrs=attrs)
+            copy = Signal(name=f"{copies[0].name}_d{len(copies)}", reset_less=True)
             home = self._register_home[born + len(copies) - 1]
             home.d.sync += copy.eq(Mux(self._advance, copies[-1], copy))
             copies.append(copy)

@@ -52,10 +52,10 @@ def everything(
     for first in range(0, vectors, design.batch_rows):
         yield Block("random", random(min(design.batch_rows, vectors - first)))
     for traffic in STALLS:
-        yield Block("stalls", random(_STALLED_ROWS), traffic)
+        yield Block("under stalls", random(_STALLED_ROWS), traffic)
     for attempt in range(_RESETS):
         # Cutting the beats short lands the reset anywhere in a frame, and at any fill.
         beats = random(2 * design.latency + 8).beats
         cut = Stimulus(beats[: rng.integers(1, len(beats) + 1)])
-        yield Block("resets", cut, Traffic(sink_stall=0.3 * (attempt % 4), then_reset=True))
-        yield Block("resets", random(8), STALLS[attempt % len(STALLS)])
+        yield Block("around resets", cut, Traffic(sink_stall=0.3 * (attempt % 4), then_reset=True))
+        yield Block("around resets", random(8), STALLS[attempt % len(STALLS)])

@@ -37,7 +37,7 @@ class Failure:
         lines = [f"{self.reason}."]
         if self.aim is not None:
             where = "" if self.vector is None else f"vector {self.vector}, "
-            lines.append(f"  at:       {where}cycle {self.cycle}, during {self.aim}")
+            lines.append(f"  at:       {where}cycle {self.cycle} (stimuli: {self.aim})")
         for title, values in ("input", self.input), ("expected", self.expected), ("got", self.got):
             if values:
                 shown = [f"{name}={value}" for name, value in values.items()][:_MOST_SHOWN]

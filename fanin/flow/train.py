@@ -27,6 +27,7 @@ _MOST_HELD_OUT = 10_000
 _SHARE_FOR_LUTS = 0.6
 # A fuller device routes slowly, or not at all.
 _FULLEST = 0.92
+_LINK_CELLS = 300
 _ATTEMPTS = 6
 
 
@@ -62,7 +63,7 @@ def train(
             "or none."
         )
     estimator = catalogue.estimator_class(kind)(
-        luts=luts, tuple_size=chosen_family.lut_inputs, effort=effort, random_state=seed
+        tuple_size=chosen_family.lut_inputs, effort=effort, random_state=seed
     )
 
     training = noted(load_training(data, label=label))
@@ -73,25 +74,22 @@ def train(
         testing = noted(load_test(test, training.schema, labels=classes))
     estimator.set_params(image=image or training.schema.image)
 
-    def fit(budget: int) -> Design:
+    if chosen_family.devices:
+        device = chosen_board.device if chosen_board else chosen_family.devices[0]
+        estimator.set_params(room=int(_SHARE_FOR_LUTS * device.luts))
+
+    def fit(budget: int | None) -> tuple[Design, int]:
         estimator.set_params(luts=budget).fit(training.X, training.y)
-        lowered: Design = catalogue.design_class(kind).lower(estimator, training.schema.features)
-        return lowered
+        design = catalogue.design_class(kind).lower(estimator, training.schema.features)
+        return design, estimator.luts_
 
-    if luts is None:
-        luts = estimator.suggested_luts(len(training.X), len(classes))
-        if chosen_family.devices:
-            device = chosen_board.device if chosen_board else chosen_family.devices[0]
-            luts = min(luts, int(_SHARE_FOR_LUTS * device.luts))
-        design, used = _fit_to(fit, luts, chosen_family, chosen_board)
-    else:
-        design, used = _fit_to(fit, luts, chosen_family, None)
-
+    # A budget that the user gave is not cut to fit a board: the build says by how much it misses.
+    design, budget, used = _fit_to(fit, luts, chosen_family, None if luts else chosen_board)
     model = Model(
         design,
         training.schema,
         chosen_family.name,
-        Training(len(training.X), luts, used, effort, seed),
+        Training(len(training.X), budget, used, effort, seed),
         evaluate(design, testing, held_out=test is None),
     )
     if output is not None:
@@ -110,26 +108,31 @@ def family_for(name: str | None, board: Board | None, default: Family) -> Family
 
 
 def _fit_to(
-    fit: Callable[[int], Design], luts: int, family: Family, board: Board | None
-) -> tuple[Design, int]:
-    """Train, synthesise, and train again with less for as long as the core is too large."""
-    budget = luts
+    fit: Callable[[int | None], tuple[Design, int]],
+    luts: int | None,
+    family: Family,
+    board: Board | None,
+) -> tuple[Design, int, int]:
+    """Train, synthesise, and train again with less for as long as the core is too large.
+
+    Returns the design, the budget that it had to meet, and its LUTs.
+    """
+    aim = luts
     for _ in range(_ATTEMPTS):
-        design = fit(budget)
+        design, aim = fit(aim)
+        luts = luts or aim
         area = synthesise(core_verilog(design), family).total
-        excess = area.luts - luts
-        # Even with no LUT sharing a cell with a register, most cores are sure to fit.
-        at_most = area.luts + area.flip_flops + len(design.used_bits) + 300
+        fullness = area.luts / luts
+        # Most cores would fit even if no register shared a cell with a LUT.
+        at_most = area.luts + area.flip_flops + len(design.used_bits) + _LINK_CELLS
         if board and at_most > _FULLEST * board.device.luts:
             cells = board_target(design, board).cells_used()
-            excess = max(excess, int(area.luts * (1 - _FULLEST * board.device.luts / cells)))
-        if excess <= 0:
-            return design, area.luts
-        budget = min(budget, area.luts) - excess - luts // 100
+            fullness = max(fullness, cells / (_FULLEST * board.device.luts))
+        if fullness <= 1:
+            return design, luts, area.luts
+        aim = int(0.98 * min(aim, area.luts) / fullness)
         progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
-    raise FitError(
-        f"After {_ATTEMPTS} tries the core has {area.luts:,} LUTs, not {luts:,} or fewer"
-    )
+    raise FitError(f"After {_ATTEMPTS} tries the core is still too large, at {area.luts:,} LUTs")
 
 
 def _hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:

@@ -98,7 +98,9 @@ def start(
 ) -> Iterator[Child]:
     """Start a tool in the folder of its log. It and its children end when the block does."""
     arguments = [str(argument) for argument in command]
-    with log.open("w") as output:
+    log.unlink(missing_ok=True)
+    # Appending lets a tool write to its log by name as well.
+    with log.open("a") as output:
         print("$", shlex.join(arguments), file=output, flush=True)
         try:
             process = subprocess.Popen(

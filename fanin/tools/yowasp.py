@@ -87,4 +87,5 @@ def yosys(stage: str, script: str, *, log: Path, seconds: float) -> None:
     """Run a Yosys script in the folder of ``log``."""
     path = log.with_suffix(".ys")
     path.write_text(script)
-    YOSYS.run(stage, [path.name], log=log, seconds=seconds)
+    # Yosys writes the log itself: once ABC has run, this build has no standard output or error.
+    YOSYS.run(stage, ["-qq", "-L", log.name, path.name], log=log, seconds=seconds)

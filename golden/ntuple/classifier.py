@@ -16,6 +16,8 @@ from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
 from fanin.golden.quantiser import Quantiser
 
+MAX_LUTS = 100_000
+
 # Bytes stay bytes, so that pictures do not grow eightfold. Both types convert exactly.
 _FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
 
@@ -27,6 +29,8 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     luts : int or None
         The most LUTs that the whole core may take. None picks a size from the table's.
+    room : int
+        The most that ``luts=None`` may pick.
     tuple_size : 4 or 6
         Inputs to a node (N), which is the size of the target's LUT.
     effort : "low", "normal" or "high"
@@ -45,20 +49,18 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         *,
         luts: int | None = None,
+        room: int = MAX_LUTS,
         tuple_size: int = 4,
         effort: str = "normal",
         image: tuple[int, int] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.luts = luts
+        self.room = room
         self.tuple_size = tuple_size
         self.effort = effort
         self.image = image
         self.random_state = random_state
-
-    def suggested_luts(self, rows: int, classes: int) -> int:
-        """The budget that ``luts=None`` stands for, on a table of this size."""
-        return training.suggested_luts(rows, classes, CostTable(self.tuple_size))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, labels = validate_data(self, X, y, **_FORM)
@@ -71,7 +73,9 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         costs = CostTable(self.tuple_size)
         quantisers = tuple(Quantiser.fit(np.ascontiguousarray(column)) for column in rows.T)
-        luts = self.suggested_luts(len(rows), len(classes)) if self.luts is None else self.luts
+        candidates = Candidates.choose(rows, quantisers, costs)
+        suggested = training.suggested_luts(len(rows), len(classes), candidates, costs)
+        luts = self.luts or min(suggested, self.room)
         if self.image is None:
             vary = augment.noise(rows, index, quantisers, rng)
         else:
@@ -79,7 +83,7 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.network_ = training.train(
             index,
             vary,
-            Candidates.choose(rows, quantisers, costs),
+            candidates,
             luts=int(luts),
             costs=costs,
             effort=training.EFFORTS[self.effort],
@@ -107,8 +111,9 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return weights
 
     def _check_parameters(self, features: int) -> None:
-        if self.luts is not None and not (isinstance(self.luts, Integral) and self.luts > 0):
-            raise InputError(f"luts must be a positive whole number or None, not {self.luts!r}")
+        luts = self.luts
+        if luts is not None and not (isinstance(luts, Integral) and 0 < luts <= MAX_LUTS):
+            raise InputError(f"luts must be a whole number from 1 to {MAX_LUTS:,}, not {luts!r}")
         if self.effort not in training.EFFORTS:
             raise InputError(f"effort must be low, normal or high, not {self.effort!r}")
         if self.image is not None:

@@ -27,9 +27,9 @@ class CostTable:
         """All but the comparisons: ``nodes`` for each class, counts, arg-max and handshake."""
         width = nodes.bit_length()
         if self.lut_inputs == 6:
-            count = nodes - (2 if nodes >= 16 else 0)
+            count = nodes - (2 if nodes >= 16 else nodes == 1)
         else:
-            count = 2 * nodes - min(2 * width - 2, 8)
+            count = 2 * nodes - min(2 * width - 2, 8) if nodes > 1 else 0
         contest = len(comparison(bits=width, fan_in=self.lut_inputs).gates)
         arg_max = (classes - 1) * contest + (classes - 2) * (width + 1)
         handshake = (classes - 1).bit_length() + 5

@@ -14,6 +14,9 @@ from fanin.golden.arrays import Booleans, Floats, Integers
 
 Bits = NDArray[np.uint8]
 
+# Residuals are whole multiples of 1 / _ONE, so their sums are exact in any order.
+_ONE = 2.0**30
+
 
 @njit(cache=True, nogil=True)
 def address_rows(by_candidate: Bits, inputs: Integers, address: Bits) -> None:
@@ -26,6 +29,15 @@ def address_rows(by_candidate: Bits, inputs: Integers, address: Bits) -> None:
 
 
 @njit(cache=True, nogil=True)
+def _as_word(table: Booleans) -> np.uint64:
+    """A table as one word. Shifting it vectorises, where indexing the table does not."""
+    word = np.uint64(0)
+    for cell in range(len(table)):
+        word |= np.uint64(table[cell]) << np.uint64(cell)
+    return word
+
+
+@njit(cache=True, nogil=True)
 def score_rows(by_candidate: Bits, wiring: Integers, tables: Booleans) -> NDArray[np.int32]:
     """Votes, as classes × rows."""
     scores = np.zeros((len(wiring), by_candidate.shape[1]), np.int32)
@@ -33,38 +45,39 @@ def score_rows(by_candidate: Bits, wiring: Integers, tables: Booleans) -> NDArra
     for c in range(len(wiring)):
         for n in range(wiring.shape[1]):
             address_rows(by_candidate, wiring[c, n], address)
-            score, table = scores[c], tables[c, n]
+            score, word = scores[c], _as_word(tables[c, n])
             for row in range(len(address)):
-                score[row] += table[address[row]]
+                score[row] += np.int32(word >> np.uint64(address[row]) & np.uint64(1))
     return scores
 
 
 @njit(cache=True, nogil=True)
-def draw_rows(residual: NDArray[np.float32], phase: float, drawn: Integers) -> float:
+def draw_rows(residual: NDArray[np.int32], phase: float, drawn: Integers) -> float:
     """Fill ``drawn`` by systematic sampling in proportion to ``abs(residual)``.
 
     Each drawn row then counts as plus or minus one. Returns the residual that one stands for.
     """
-    total = 0.0
+    total = 0
     for row in range(len(residual)):
         total += abs(residual[row])
-    stride = total / len(drawn)
-    reached, mark, count = 0.0, phase * stride, 0
+    if total == 0:
+        return 0.0
+    # Each row marks where its run of draws starts, with no branch to mispredict. A row that gets
+    # no draw is overwritten by the next.
+    starts, density, reached = np.zeros(len(drawn) + 2, np.int64), len(drawn) / total, 0
     for row in range(len(residual)):
+        starts[np.uint64(int(reached * density + phase))] = row
         reached += abs(residual[row])
-        while mark < reached and count < len(drawn):
-            drawn[count] = row
-            count += 1
-            mark += stride
-    return stride
+    for draw in range(len(drawn)):
+        drawn[draw] = starts[draw] = max(starts[draw], starts[max(draw - 1, 0)])
+    return total / len(drawn)
 
 
 @njit(cache=True, nogil=True)
 def best_rewiring(
     by_row: Bits,
-    by_candidate: Bits,
     drawn: Integers,
-    residual: NDArray[np.float32],
+    residual: NDArray[np.int32],
     inputs: Integers,
     charge: Floats,
     refund: Floats,
@@ -132,33 +145,28 @@ def refit_class(
 
     ``odds`` is each row's odds of being in the class, and ``member`` whether it is. ``users``
     counts the address bits on each candidate. A candidate that has none costs ``price`` for each
-    of its ``luts``, and all those in use may take ``allowance`` together.
+    of its ``luts``, and all those in use may take ``allowance`` together. A node gets up to
+    ``moves`` new inputs, chosen on ``draws`` rows. ``phases`` has a random number for each node.
     """
     rows = len(member)
     address = np.empty(rows, np.uint8)
-    residual = np.empty(rows, np.float32)
-    drawn = np.zeros(draws, np.int64)
+    residual = np.empty(rows, np.int32)
+    drawn = np.empty(draws, np.int64)
     charge = np.empty(len(luts))
     refund = np.empty(wiring.shape[1])
-    factor = np.empty(tables.shape[1])
-    sums = np.empty(tables.shape[1])
+    # Four sets of sums, so that neighbouring rows with one address do not wait for each other.
+    sums = np.empty((4, tables.shape[1]), np.int64)
     # The residual is taken half-way between firing and not.
     up, down = np.exp(sharpness / 2), np.exp(-sharpness / 2)
     for n in range(len(wiring)):
         inputs, table = wiring[n], tables[n]
         address_rows(by_candidate, inputs, address)
-        for cell in range(len(table)):
-            factor[cell] = down if table[cell] else up
+        _shift_votes(address, _as_word(table), -1, down, up, score, odds)
         for row in range(rows):
-            odds[row] *= factor[address[row]]
-            score[row] -= table[address[row]]
-        for row in range(rows):
-            residual[row] = member[row] - odds[row] / (1 + odds[row])
+            residual[row] = np.int32(_ONE * (member[row] - odds[row] / (1 + odds[row])))
 
-        for move in range(moves):
-            unit = draw_rows(residual, phases[n, move], drawn)
-            if unit == 0:
-                break
+        unit = draw_rows(residual, phases[n], drawn) / _ONE
+        for _ in range(moves if unit else 0):
             spare = allowance
             for t in range(len(luts)):
                 spare -= luts[t] if users[t] else 0
@@ -167,7 +175,7 @@ def refit_class(
                 charge[t] = np.inf if extra > max(spare, 0) else extra * price / unit
             for k in range(len(inputs)):
                 refund[k] = luts[inputs[k]] * price / unit if users[inputs[k]] == 1 else 0.0
-            k, t = best_rewiring(by_row, by_candidate, drawn, residual, inputs, charge, refund)
+            k, t = best_rewiring(by_row, drawn, residual, inputs, charge, refund)
             if k < 0:
                 break
             users[inputs[k]] -= 1
@@ -177,10 +185,23 @@ def refit_class(
         address_rows(by_candidate, inputs, address)
         sums[:] = 0
         for row in range(rows):
-            sums[address[row]] += residual[row]
+            sums[np.uint64(row & 3), address[row]] += residual[row]
         for cell in range(len(table)):
-            table[cell] = sums[cell] > 0
-            factor[cell] = up if table[cell] else down
-        for row in range(rows):
-            odds[row] *= factor[address[row]]
-            score[row] += table[address[row]]
+            table[cell] = sums[0, cell] + sums[1, cell] + sums[2, cell] + sums[3, cell] > 0
+        _shift_votes(address, _as_word(table), 1, up, down, score, odds)
+
+
+@njit(cache=True, nogil=True)
+def _shift_votes(
+    address: Bits,
+    word: np.uint64,
+    vote: int,
+    if_fired: float,
+    if_not: float,
+    score: NDArray[np.int32],
+    odds: Floats,
+) -> None:
+    for row in range(len(address)):
+        fired = word >> np.uint64(address[row]) & np.uint64(1)
+        score[row] += vote if fired else 0
+        odds[row] *= if_fired if fired else if_not

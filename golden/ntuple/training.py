@@ -1,11 +1,10 @@
 """Fitting a classifier's wiring and tables to a budget of LUTs."""
 
 import bisect
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fanin import progress
 from fanin.errors import FitError
@@ -13,7 +12,7 @@ from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.ntuple.augment import Variation
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
-from fanin.golden.ntuple.descent import refit_class, score_rows
+from fanin.golden.ntuple.descent import Bits, refit_class, score_rows
 from fanin.golden.ntuple.network import MAX_NODES, LutNetwork
 
 
@@ -32,10 +31,14 @@ EFFORTS = {
     "high": Effort(sweeps=64, rows=80_000, draws=8_000),
 }
 
-# A sweep holds two bytes for each row and candidate. Larger tables are sampled afresh each sweep.
+# A sweep holds two bytes for each row and candidate, while the next is prepared on another core.
+# Larger tables are sampled afresh for each sweep.
 _MOST_CELLS = 160_000_000
 _MOST_ROWS = 200_000
 _MOST_REPEATS = 20
+
+#: The candidates on a sweep's rows, by row and by candidate, and those rows' classes.
+_Batch = tuple[Bits, Bits, Integers]
 
 
 def sharpness(nodes: int, tuple_size: int) -> float:
@@ -43,10 +46,11 @@ def sharpness(nodes: int, tuple_size: int) -> float:
     return float(23 / tuple_size**0.8 / nodes**0.75)
 
 
-def suggested_luts(rows: int, classes: int, costs: CostTable) -> int:
+def suggested_luts(rows: int, classes: int, candidates: Candidates, costs: CostTable) -> int:
     """A budget past which accuracy tends to rise only slowly, for a table of this size."""
-    nodes = np.sqrt(rows / classes) * (6 / costs.lut_inputs) ** 1.5
-    return int(1.3 * costs.voting(classes, int(np.clip(nodes, 7, 127))))
+    nodes = int(np.clip(np.sqrt(rows / classes) * (6 / costs.lut_inputs) ** 1.5, 7, 127))
+    comparisons = min(classes * nodes, len(candidates.luts))
+    return costs.voting(classes, nodes) + int(comparisons * candidates.luts.mean())
 
 
 def train(
@@ -73,23 +77,35 @@ def train(
     state.resize(nodes_within(0.75 * luts))
     count = max(len(y), min(effort.rows, max(_MOST_REPEATS * len(y), 4_000)))
     count = min(count, _MOST_ROWS, _MOST_CELLS // len(candidates.luts))
-    with progress.step(f"Training within {luts:,} LUTs", effort.sweeps) as advance:
+    descent_rng = rng.spawn(1)[0]
+
+    def prepare(sweep: int) -> _Batch:
+        rows = np.sort(np.resize(rng.permutation(len(y)), count))
+        varied = vary(rows, 1 - 0.6 * sweep / effort.sweeps)
+        return *candidates.evaluate(varied), y[rows]
+
+    with (
+        progress.step(f"Training within {luts:,} LUTs", effort.sweeps) as advance,
+        ThreadPoolExecutor(1) as helper,
+    ):
+        coming = helper.submit(prepare, 0)
         for sweep in range(effort.sweeps):
+            batch = coming.result()
+            if sweep + 1 < effort.sweeps:
+                coming = helper.submit(prepare, sweep + 1)
             # For the first half, comparisons take what they earn and nodes get the rest.
             # After that the nodes are fixed, and comparisons may use only what is left.
             settled = 2 * sweep >= effort.sweeps
             if sweep and 2 * (sweep - 1) < effort.sweeps:
                 state.resize(nodes_within(luts - state.comparison_luts()))
             allowance = luts - costs.voting(classes, state.nodes if settled else 1)
-            rows = np.sort(np.resize(rng.permutation(len(y)), count))
             state.sweep(
-                vary(rows, 1 - 0.6 * sweep / effort.sweeps),
-                y[rows],
+                batch,
                 luts=luts,
-                allowance=allowance if settled else min(allowance, luts // 2),
+                allowance=allowance if settled else min(allowance, int(0.6 * luts)),
                 moves=2 if sweep else costs.lut_inputs,
                 draws=min(effort.draws, max(count // 4, 1)),
-                rng=rng,
+                rng=descent_rng,
             )
             advance(1)
     return state.network()
@@ -118,8 +134,7 @@ class _State:
 
     def sweep(
         self,
-        X: NDArray[Any],
-        y: Integers,
+        batch: _Batch,
         *,
         luts: int,
         allowance: int,
@@ -128,7 +143,7 @@ class _State:
         rng: np.random.Generator,
     ) -> None:
         """Visit every node once."""
-        by_row, by_candidate = self._candidates.evaluate(X)
+        by_row, by_candidate, y = batch
         scores = score_rows(by_candidate, self._wiring, self._tables)
         users = np.bincount(self._wiring.ravel(), minlength=len(self._candidates.luts))
         alpha = sharpness(self.nodes, self._wiring.shape[2])
@@ -156,7 +171,7 @@ class _State:
                 allowance,
                 moves,
                 draws,
-                rng.random((self.nodes, moves)),
+                rng.random(self.nodes),
             )
             total = others + np.exp(alpha * (scores[c] - top))
 

@@ -59,7 +59,7 @@ def test_256_classes(write):
 def test_named_label(write):
     path = write("kind,a,b\nx,1,2\ny,3,4\n")
     data = load_training(path, label="kind")
-    assert data.schema == Schema((Column("a"), Column("b")), label="kind")
+    assert data.schema == Schema((Column("a"), Column("b")), label="kind", after_label=2)
     assert (data.X.tolist(), data.y.tolist(), data.notes) == ([[1, 2], [3, 4]], ["x", "y"], ())
     with pytest.raises(InputError, match=r"no column 'sort' for the label\. It has 'kind', 'a'"):
         load_training(path, label="sort")

@@ -1,0 +1,1 @@
+"""Measurements for docs/benchmarks.md. Run `python -m benchmarks --help`."""

@@ -1,0 +1,41 @@
+"""Runs the benchmarks, and prints each as a Markdown table."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import classifiers, commands, cosimulation
+from benchmarks.datasets import SOURCES
+from benchmarks.measure import Workspace
+
+SUITES = {
+    "classifiers": classifiers.rows,
+    "cosimulation": cosimulation.rows,
+    "commands": commands.rows,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog=SOURCES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder), arguments.data.absolute())
+        for name in arguments.suites or SUITES:
+            print(f"\n## {name}\n")
+            for index, row in enumerate(SUITES[name](workspace)):
+                if not index:
+                    print("|", " | ".join(row), "|\n|" + " --- |" * len(row))
+                print("|", " | ".join(row.values()), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+import errno
+import gzip
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fanin
+from fanin import modelfile
+from fanin.errors import InputError
+from fanin.flow.export import core_verilog
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def edited(model, edit, *, sign=True):
+    header, body = map(json.loads, gzip.decompress(modelfile.dumps(model)).splitlines())
+    edit(header, body)
+    text = json.dumps(body)
+    if sign:
+        header["sha256"] = hashlib.sha256(text.encode()).hexdigest()
+    return gzip.compress(f"{json.dumps(header)}\n{text}\n".encode())
+
+
+def test_a_model_comes_back_whole(iris, tmp_path):
+    fanin.save(iris, tmp_path / "again.fanin")
+    again = fanin.load(tmp_path / "again.fanin")
+    assert (again.schema, again.training) == (iris.schema, iris.training)
+    assert again.evaluation == iris.evaluation
+    assert modelfile.dumps(again) == modelfile.dumps(iris)
+    assert core_verilog(again.design) == core_verilog(iris.design)
+
+
+def test_a_file_of_version_1_opens_and_predicts_as_it_did():
+    model = fanin.load(SAVED / "lut-1.fanin")
+    predicted = fanin.predict(model, SAVED / "lut-1.csv").predictions.tolist()
+    rows = (SAVED / "lut-1.csv").read_text().splitlines()[1:]
+    assert predicted == [row.rpartition(",")[2] for row in rows]
+    assert (model.family, model.training.budget, model.evaluation.rows) == ("ice40", 120, 60)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda head, body: head.update(version=2), "format version 2.*upgrade fanin"),
+        (lambda head, body: head.update(kind="os.system"), "no kind 'os.system'"),
+        (lambda head, body: body.update(family="gal"), "no family 'gal'"),
+        (lambda head, body: body.update(extra=1), "at extra"),
+        (lambda head, body: body["design"].pop("labels"), r"at design\.labels, Field required"),
+        (lambda head, body: body["design"]["labels"].pop(), "3 classes cannot have 2 labels"),
+        (lambda head, body: body["design"]["quantisers"][0].update(width=10**9), "1 to 53 bits"),
+        (lambda head, body: body["design"]["network"]["tables"][0].append(10**12), "reshape"),
+        (lambda head, body: body["schema"]["columns"].pop(), "not the features of the design"),
+        (lambda head, body: body["evaluation"]["confusion"].pop(), "not 3 × 3"),
+    ],
+)
+def test_an_invalid_file_is_refused_with_the_cause(iris, tmp_path, edit, message):
+    (tmp_path / "bad.fanin").write_bytes(edited(iris, edit))
+    with pytest.raises(InputError, match=message):
+        fanin.load(tmp_path / "bad.fanin")
+
+
+def test_an_edit_is_noticed(iris, tmp_path):
+    swapped = edited(iris, lambda head, body: body["design"]["labels"].reverse(), sign=False)
+    (tmp_path / "bad.fanin").write_bytes(swapped)
+    with pytest.raises(InputError, match="checksum does not match"):
+        fanin.load(tmp_path / "bad.fanin")
+
+
+@given(st.floats(0, 0.999), st.booleans())
+def test_damage_anywhere_is_refused_or_harmless(iris_file, where, cut):
+    whole = iris_file.read_bytes()
+    at = int(where * len(whole))
+    path = iris_file.with_name("damaged.fanin")
+    path.write_bytes(whole[:at] + (b"" if cut else bytes([whole[at] ^ 4]) + whole[at + 1 :]))
+    try:
+        outcome = modelfile.dumps(fanin.load(path))
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == whole or "is not a model that can be opened" in outcome
+
+
+@pytest.mark.parametrize(
+    ("cause", "raised"),
+    [(OSError(errno.ENOSPC, "No space left"), InputError), (KeyboardInterrupt, KeyboardInterrupt)],
+)
+def test_a_full_disk_or_ctrl_c_leaves_the_earlier_file(iris, tmp_path, monkeypatch, cause, raised):
+    def fail(_):
+        raise cause
+
+    path = tmp_path / "model.fanin"
+    path.write_bytes(b"earlier")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(raised):
+        fanin.save(iris, path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == b"earlier"
+
+
+def test_a_fitted_estimator_becomes_a_model(tmp_path):
+    X, y = np.arange(40.0).reshape(20, 2), np.repeat([3, 7], 10)
+    fitted = fanin.LutClassifier(tuple_size=6, effort="low").fit(X, y)
+    fanin.save(fanin.Model.from_estimator(fitted), tmp_path / "m.fanin")
+    assert fanin.load(tmp_path / "m.fanin").family == "xc7"
+    assert fanin.predict(tmp_path / "m.fanin", X).predictions.tolist() == y.tolist()

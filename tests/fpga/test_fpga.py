@@ -1,0 +1,82 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from fanin.errors import FitError
+from fanin.flow.build import board_target
+from fanin.flow.export import core_verilog
+from fanin.fpga.boards import BOARDS
+from fanin.fpga.families import FAMILIES, XC7, Device
+from fanin.fpga.synthesis import Area, synthesise
+from fanin.hdl.link import Link
+from fanin.sim import pins
+from fanin.tools import yowasp
+from tests.support import random_design
+
+ICEBREAKER = BOARDS["icebreaker"]
+
+
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
+    design = random_design(tuple_size=family.lut_inputs)
+    netlist, planned = synthesise(core_verilog(design), family), {}
+    for stage, nets in design.plan.levels():
+        planned[stage] = planned.get(stage, 0) + len(nets)
+    luts = {name: area.luts for name, area in netlist.stages.items()}
+    assert list(luts) == ["thresholds", "nodes", "counts", "argmax", "control"]
+    assert netlist.total.luts == sum(luts.values())
+    assert 2 < luts.pop("control") <= 7
+    assert luts == planned
+    assert netlist.total.flip_flops == sum(area.flip_flops for area in netlist.stages.values()) > 0
+
+
+def test_whatever_takes_a_luts_place_counts_as_one():
+    cells = {"LUT6": 5, "INV": 2, "SRL16E": 1, "RAM64M": 1, "MUXF7": 9, "FDRE": 3, "RAMB18E1": 1}
+    area = Area.of(cells, XC7)
+    assert (area.luts, area.flip_flops, area.ram_bits) == (12, 3, 18_432)
+
+
+def test_pins_and_clocks():
+    assert (ICEBREAKER.clock_hz, ICEBREAKER.pins) == (12e6, {"clk": "35", "rx": "6", "tx": "9"})
+    ulx3s = BOARDS["ulx3s-25f"]
+    assert (ulx3s.clock_hz, ulx3s.pins) == (25e6, {"clk": "G2", "rx": "M1", "tx": "L4"})
+
+
+@pytest.mark.parametrize(
+    ("board", "library"), [("icebreaker", "ice40/cells_sim.v"), ("ulx3s-25f", "ecp5/cells_sim.v")]
+)
+def test_the_netlist_that_is_routed_answers_through_its_pins(board, library, tmp_path):
+    design = random_design(scores_out=True)
+    shutil.copy(board_target(design, BOARDS[board]).netlist(), tmp_path)
+    script = f"""
+        read_json top.json; delete =A:blackbox =A:whitebox
+        read_verilog -defer +/{library}
+        hierarchy -top fanin_top; proc; flatten -wb; opt_clean -purge; hierarchy -top fanin_top
+        write_verilog -noattr netlist.v
+    """
+    yowasp.yosys("Reading back", script, log=tmp_path / "log", seconds=600)
+    link = Link(design.ports, design.used_bits, BOARDS[board].clock_hz)
+    bench = pins.pins_bench(design, link, {"netlist.v": (tmp_path / "netlist.v").read_text()})
+    result = bench.run(lambda: pins.requests(design, link, None, 0))
+    assert result.passed, result.failure
+
+
+def test_a_missed_clock_is_an_error_with_both_figures():
+    target = replace(board_target(random_design(), ICEBREAKER), clock_hz=400e6)
+    with pytest.raises(FitError, match=r"routes at \d+\.\d MHz .* clock is 400 MHz\. No bitstream"):
+        target.bitstream(0)
+
+
+def test_too_many_luts_are_refused_before_routing():
+    target = board_target(random_design(), ICEBREAKER)
+    with pytest.raises(FitError, match=rf"has {target.core.total.luts} LUTs, and the tiny has 50"):
+        replace(target, device=Device("tiny", 50, ())).bitstream(0)
+
+
+def test_a_core_that_fits_but_not_with_its_link_is_refused():
+    device = Device("iCE40LP384", 384, ("--lp384", "--package", "qn32"))
+    target = board_target(random_design(classes=4, nodes=16), ICEBREAKER)
+    assert target.core.total.luts < 384
+    with pytest.raises(FitError, match=r"need \d+ cells of type ICESTORM_LC, .* has 384"):
+        replace(target, device=device, constraints=None).bitstream(0)

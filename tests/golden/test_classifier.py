@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, load_wine
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from fanin import LutClassifier, Model
+from fanin.errors import FitError, InputError
+
+
+def quick(**options):
+    return LutClassifier(effort="low", **options)
+
+
+@parametrize_with_checks([quick()])
+def test_it_is_a_scikit_learn_estimator(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("tuple_size", "image"), [(4, None), (6, (8, 8))])
+def test_it_learns_digits_within_its_budget(tuple_size, image):
+    X, y = load_digits(return_X_y=True)
+    fitted = quick(luts=600, tuple_size=tuple_size, image=image).fit(X[::2], y[::2])
+    assert fitted.score(X[1::2], y[1::2]) > 0.92
+    levels = Model.from_estimator(fitted).design.plan.levels()
+    assert 500 < sum(len(nets) for _, nets in levels) <= 600
+
+
+def test_units_and_outliers_do_not_matter():
+    X, y = load_wine(return_X_y=True)
+    X = X * np.logspace(-9, 9, 13) - 5 * np.logspace(-9, 9, 13)
+    X[::60] *= 1e6
+    assert cross_val_score(quick(), X, y, cv=3).mean() > 0.88
+
+
+def test_the_seed_and_the_values_decide_the_network():
+    X, y = load_digits(n_class=3, return_X_y=True)
+    first, same, other = (
+        quick(luts=100, random_state=seed).fit(rows, y).network_
+        for seed, rows in [(0, X), (0, np.asfortranarray(X).astype(np.uint8)), (1, X)]
+    )
+    assert np.array_equal(first.thresholds, same.thresholds)
+    assert np.array_equal(first.tables, same.tables)
+    assert not np.array_equal(first.tables, other.tables)
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], [3, 7], ["été", "à"]])
+def test_one_feature_and_labels_as_given(labels):
+    X, y = np.arange(20.0)[:, None], np.repeat(labels, 10)
+    fitted = quick().fit(X, y)
+    assert fitted.votes(X).shape == (20, 2)
+    assert fitted.predict([[-1], [4], [15], [1e9]]).tolist() == np.repeat(labels, 2).tolist()
+
+
+def test_a_class_of_one_row():
+    X, y = np.array([[0.0], [1], [2], [3], [50]]), [0, 0, 1, 1, 2]
+    assert quick().fit(X, y).predict(X).tolist() == y
+
+
+def test_a_constant_column_is_never_compared():
+    X = np.column_stack([np.full(40, 3.5), np.arange(40) % 2])
+    fitted = quick().fit(X, X[:, 1].astype(int))
+    assert fitted.network_.features.tolist() == [1]
+    assert fitted.score(X, X[:, 1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "y", "error", "message"),
+    [
+        ({}, [[0], [1]], [1, 1], InputError, "2 classes or more, not 1 class"),
+        ({}, [[1], [1]], [0, 1], InputError, "Every feature is constant"),
+        ({"luts": 3}, [[0], [1]], [0, 1], FitError, r"needs \d+ LUTs or more, not 3"),
+        ({"luts": 0}, [[0], [1]], [0, 1], InputError, "luts must be .*, not 0"),
+        ({"luts": 10**7}, [[0], [1]], [0, 1], InputError, "luts must be .*, not 10000000"),
+        ({"tuple_size": 5}, [[0], [1]], [0, 1], InputError, "4 or 6, not 5"),
+        ({"effort": "max"}, [[0], [1]], [0, 1], InputError, "low, normal or high, not 'max'"),
+        ({"image": (2, 2)}, [[0], [1]], [0, 1], InputError, "4 pixels, but the rows have 1"),
+    ],
+)
+def test_what_cannot_be_trained_is_named(options, X, y, error, message):
+    with pytest.raises(error, match=message):
+        LutClassifier(**options).fit(X, y)

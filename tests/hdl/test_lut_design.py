@@ -1,0 +1,114 @@
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fanin.errors import InputError
+from fanin.flow.export import core_verilog
+from fanin.golden.quantiser import Quantiser
+from fanin.hdl.design import OUTPUT
+from fanin.sim import plan
+from tests.support import lut_design, random_design
+
+
+def verified(design, values=None):
+    bench = plan.design_bench(design, core_verilog(design))
+    result = bench.run(lambda: plan.everything(design, values, vectors=3000, seed=0))
+    assert result.passed, result.failure
+    assert result.sent == result.received == result.compared == result.golden_compared > 3000
+    return result
+
+
+def voters(nodes_by_class, nodes):
+    """One 1-bit feature; when it is 1, the given number of each class's nodes fire."""
+    tables = [[[0, n < firing] for n in range(nodes)] for firing in nodes_by_class]
+    wiring = np.zeros((len(tables), nodes, 1), int)
+    return lut_design([Quantiser(1)], [(0, 1)], wiring, tables, scores_out=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"classes": 2, "nodes": 1, "logic_depth": 1},
+        {"classes": 7, "nodes": 16, "tuple_size": 6, "scores_out": True},
+        {"classes": 5, "nodes": 9, "logic_depth": 50},
+    ],
+)
+def test_rtl_integers_and_floats_agree(options):
+    single = float(np.float32(0.3))
+    near = [0.3, single, *np.nextafter([0.3, 0.3, single, single], [0, 1, 0, 1]), -1, 11, 1e9]
+    verified(random_design(**options), np.repeat(np.array(near)[:, None], 6, axis=1))
+
+
+@pytest.mark.parametrize(
+    ("firing", "nodes", "expected"),
+    [([3, 7, 7, 1, 7], 7, 1), ([15, 16], 16, 1), ([200, 199], 200, 0), ([0, 0], 2, 0)],
+)
+def test_full_scores_and_ties(firing, nodes, expected):
+    design, X = voters(firing, nodes), np.array([[1.0], [0.0]])
+    answer = [[expected, *firing], [0] * (len(firing) + 1)]
+    assert design.golden(None, X)[OUTPUT].values.tolist() == answer
+    response = design.run(None, design.encode(X).beats)[1]
+    assert design.ports.output.unpack(response[OUTPUT]).tolist() == answer
+    verified(design, X)
+
+
+def test_only_bits_above_a_cuts_trailing_zeros_are_used():
+    quantisers = [Quantiser(8), Quantiser(8), Quantiser(4)]
+    design = lut_design(quantisers, [(0, 96), (2, 8)], [[[0]], [[1]]], [[[0, 1]], [[0, 1]]])
+    assert [(f.name, f.lsb) for f in design.ports.input.fields] == [("x0", 0), ("x2", 8)]
+    assert design.used_bits == (5, 6, 7, 11)
+
+
+def test_corners_reach_every_address_that_any_input_can():
+    design, rng = random_design(), np.random.default_rng(0)
+    network = design.network
+
+    def reached(rows):
+        addresses = (rows[:, network.features] >= network.thresholds)[:, network.wiring]
+        addresses = (addresses @ [1, 2, 4, 8]).reshape(len(rows), -1)
+        return {(node, a) for node, column in enumerate(addresses.T) for a in set(column)}
+
+    aimed = np.concatenate([rows for aim, rows in design.corners(rng) if aim == "table entries"])
+    assert reached(aimed) >= reached(design.random_values(rng, 100_000))
+    assert len(aimed) == len(reached(aimed))
+
+
+def test_a_threshold_between_codes_is_refused():
+    design = random_design()
+    with pytest.raises(InputError, match="on 'x0' must be the least value of a code"):
+        replace(design, network=replace(design.network, thresholds=design.network.thresholds + 0.5))
+
+
+ICARUS_BENCH = """
+module test;
+  reg clk = 0, rst = 1;
+  wire ready, valid;
+  wire [7:0] data;
+  fanin_core dut(.clk(clk), .rst(rst), .s_axis_tdata({bits}'d0), .s_axis_tvalid(!rst),
+    .s_axis_tready(ready), .m_axis_tdata(data), .m_axis_tvalid(valid), .m_axis_tready(1'b1));
+  initial repeat ({cycles}) begin
+    #1 clk = 1; #1 clk = 0; rst = 0; $display("%b %b %0d", ready, valid, valid ? data : ^data);
+  end
+endmodule
+"""
+
+
+@pytest.mark.skipif(not (shutil.which("iverilog") or os.environ.get("CI")), reason="needs Icarus")
+def test_no_x_under_icarus_with_constant_nodes_and_a_first_vector_of_zeros(tmp_path):
+    design = random_design()
+    tables = design.network.tables.copy()
+    tables[0, 0], tables[1, 1] = True, False
+    design = replace(design, network=replace(design.network, tables=tables))
+    bits = design.ports.input.data_bits
+    (tmp_path / "core.v").write_text(core_verilog(design))
+    (tmp_path / "test.v").write_text(ICARUS_BENCH.format(bits=bits, cycles=design.latency + 1))
+    subprocess.run(["iverilog", "-g2001", "core.v", "test.v"], cwd=tmp_path, check=True)
+    printed = subprocess.check_output(["vvp", "a.out"], cwd=tmp_path, text=True)
+    winner = design.run(None, np.zeros((1, bits // 8), np.uint8))[1][OUTPUT][0, 0]
+    assert "x" not in printed
+    assert printed.splitlines()[-1] == f"1 1 {winner}"

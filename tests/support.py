@@ -1,0 +1,88 @@
+"""Small designs and short cuts that several test modules use."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+from amaranth.sim import Simulator
+
+from fanin.golden.ntuple.network import LutNetwork
+from fanin.golden.quantiser import Quantiser
+from fanin.hdl.circuit import ONE, ZERO
+from fanin.hdl.ntuple.classifier import LutDesign
+
+
+def lut_design(quantisers, cuts, wiring, tables, **options):
+    """A design from ``cuts``, which are (feature, code) pairs."""
+    network = LutNetwork(
+        np.array([feature for feature, _ in cuts]),
+        np.array([quantisers[feature].least(code)[0] for feature, code in cuts]),
+        np.array(wiring),
+        np.array(tables, bool),
+    )
+    names = tuple(f"x{index}" for index in range(len(quantisers)))
+    return LutDesign(network, tuple(quantisers), names, tuple(range(len(wiring))), **options)
+
+
+def random_design(seed=0, *, classes=3, nodes=5, tuple_size=4, **options):
+    """Fields of many sorts, among them an offset that makes ``x - offset`` round."""
+    rng = np.random.default_rng(seed)
+    quantisers = [
+        Quantiser(1),
+        Quantiser(4),
+        Quantiser(8, -128.0),
+        Quantiser(8, -1.0, 2**-7),
+        Quantiser(6, 0.0, 0.1),
+        Quantiser(21, 1000.0),
+    ]
+    cuts = [(f, rng.integers(1, q.top + 1)) for f, q in enumerate(quantisers) for _ in range(3)]
+    wiring = rng.integers(len(cuts), size=(classes, nodes, tuple_size))
+    tables = rng.random((classes, nodes, 2**tuple_size)) < 0.5
+    return lut_design(quantisers, cuts, wiring, tables, **options)
+
+
+def evaluate(circuit, outputs, words):
+    """The number that ``outputs`` spell, for each input number in ``words``."""
+    words = np.array(words, object)
+    values = {ZERO: np.zeros(len(words), int), ONE: np.ones(len(words), int)}
+    values |= {net: (words >> bit & 1).astype(int) for bit, net in enumerate(circuit.inputs)}
+    for net, lut in circuit.luts.items():
+        address = sum(values[source] << bit for bit, source in enumerate(lut.inputs))
+        values[net] = np.array([lut.table >> a & 1 for a in range(1 << len(lut.inputs))])[address]
+    return sum(values[net] << bit for bit, net in enumerate(outputs)).tolist()
+
+
+def stream_through(component, payloads):
+    """Outputs of a component in Amaranth's simulator, and the cycles that the first took."""
+    outputs, cycles = [], []
+
+    async def bench(ctx):
+        ctx.set(component.o.ready, 1)
+        for cycle in range(len(payloads) + component.latency + 2):
+            ctx.set(component.i.valid, cycle < len(payloads))
+            if cycle < len(payloads):
+                ctx.set(component.i.payload, payloads[cycle])
+            if ctx.get(component.o.valid):
+                outputs.append(ctx.get(component.o.payload))
+                cycles.append(cycle)
+            await ctx.tick()
+
+    simulator = Simulator(component)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+    return outputs, cycles[0]
+
+
+def command(*arguments, cwd=None, **env):
+    """Run ``fanin`` as a user would. cocotb acts differently where it can see pytest."""
+    inherited = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
+    return subprocess.run(
+        [sys.executable, "-m", "fanin", *map(str, arguments)],
+        cwd=cwd,
+        env=inherited | env,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
