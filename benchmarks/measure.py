@@ -4,13 +4,20 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import fanin
 from benchmarks.datasets import DataSet
 from fanin.tools import cache
+
+# A child inherits its parent's peak memory, so a small process starts the one that is measured.
+_METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -34,15 +41,12 @@ class Workspace:
             env = {**os.environ, "FANIN_CACHE_DIR": fresh}
             if first_run:
                 env["NUMBA_CACHE_DIR"] = fresh
-            with Path(fresh, "log").open("w+") as log:
-                started = time.perf_counter()
-                command = [sys.executable, *map(str, arguments)]
-                child = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
-                _, status, usage = os.wait4(child.pid, 0)
-                seconds = time.perf_counter() - started
-                if status:
-                    raise SystemExit(f"{command} failed:\n{Path(log.name).read_text()}")
-        return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+            command = [sys.executable, "-c", _METER, sys.executable, *map(str, arguments)]
+            done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(f"{arguments} failed:\n{done.stderr}")
+        seconds, peak = map(float, done.stdout.split())
+        return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
     def fanin(self, *arguments: object, first_run: bool = False) -> Cost:
         return self.python("-m", "fanin", *arguments, first_run=first_run)

@@ -28,6 +28,7 @@ opt_clean -purge
 write_json top.json
 """
 _SEEDS = 3
+_CROWDED = 0.7
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Routing:
     cells: int
     cells_available: int
     seed: int
+    #: Which of nextpnr's two routers ran.
+    router: str
 
 
 @dataclass(frozen=True)
@@ -81,16 +84,17 @@ class Target:
                     f"has {self.core.total.luts:,} LUTs: train with a smaller --luts."
                 )
 
-    def route(self, seed: int) -> tuple[Routing, Path]:
+    def route(self, seed: int, router: str = "router1") -> tuple[Routing, Path]:
         """The figures and the routed design. A seed that never ends gives way to the next."""
         self._check_fit()
         cells = self.cells_used()
         options = [f"--{self.router.writes}", "routed.txt", "--timing-allow-fail"]
+        options += ["--router", router]
         for attempt in range(seed, seed + _SEEDS):
             try:
                 # nextpnr takes a positive 32-bit seed.
                 choice = ["--seed", str(attempt % (2**31 - 1) + 1)]
-                folder = self._nextpnr("Routing", [*options, *choice], 120 + cells / 20)
+                folder = self._nextpnr("Routing", [*options, *choice], 120 + cells / 10)
                 break
             except TimeLimitError:
                 if attempt == seed + _SEEDS - 1:
@@ -104,13 +108,20 @@ class Target:
                 ) from None
         clocks = json.loads((folder / "report.json").read_text())["fmax"]
         fmax = min(clock["achieved"] for clock in clocks.values())
-        routing = Routing(self.device.name, round(fmax, 2), cells, self.device.luts, attempt)
+        routing = Routing(self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router)
         return routing, folder / "routed.txt"
 
     def bitstream(self, seed: int) -> tuple[Routing, bytes]:
         """Route and pack. Raises FitError rather than give a bitstream that misses its clock."""
-        routing, routed = self.route(seed)
-        if routing.fmax_mhz * 1e6 < self.clock_hz:
+        self._check_fit()
+        # On a crowded device router2 is many times quicker, at a cost in Fmax that a board's
+        # clock can usually spare.
+        crowded = self.cells_used() > _CROWDED * self.device.luts
+        for router in ("router2", "router1") if crowded else ("router1",):
+            routing, routed = self.route(seed, router)
+            if routing.fmax_mhz * 1e6 >= self.clock_hz:
+                break
+        else:
             raise FitError(
                 f"The design routes at {routing.fmax_mhz:.1f} MHz on the {self.device.name}, and "
                 f"the board's clock is {self.clock_hz / 1e6:g} MHz. No bitstream was written."
