@@ -23,7 +23,7 @@ from fanin.fpga.families import FAMILIES
 from fanin.fpga.routing import Routing
 from fanin.model import Model
 from fanin.sim.bench import Verification
-from fanin.tools import process
+from fanin.tools import process, verilator
 
 MODEL_FILE = "model.fanin"
 FAILED_MODEL_FILE = "failed.fanin"
@@ -48,6 +48,8 @@ def run(
     folder = Path(output)
     check_writable(folder, folder=True)
     chosen_board = None if board is None else choose("board", board, BOARDS)
+    # A missing tool is better met before training than after.
+    verilator.find()
     trained = isinstance(data, Model) or modelfile.is_model_file(data)
     given: Any = data
     sources = [source for source in (None if trained else given, test) if source is not None]

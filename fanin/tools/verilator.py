@@ -121,3 +121,7 @@ def _install(prefix: Path, reason: ToolError) -> None:
     process.run("Installing Verilator", command, log=log, seconds=3600, watch=relay)
     relay()
     shutil.rmtree(prefix / "downloads")
+    # The installer writes its prefix into GCC's specs as it is, where a space ends an argument.
+    escaped = re.sub(r"([ %|])", r"\\\1", str(prefix))
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        specs.write_text(specs.read_text().replace(str(prefix), escaped))
