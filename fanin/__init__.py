@@ -41,6 +41,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("data", "errors", "progress"):
+        return importlib.import_module(f"fanin.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fanin' has no attribute {name!r}")
     return getattr(importlib.import_module(f"fanin.{_HOMES[name]}"), name)

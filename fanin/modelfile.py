@@ -39,7 +39,16 @@ def dumps(model: Model) -> bytes:
 
 def save(model: Model, path: PathLike) -> None:
     """Write ``model``. An earlier file is replaced only by a whole one."""
-    write_file(path, dumps(model))
+    write_file(path, dumps(require_model(model)))
+
+
+def require_model(value: object) -> Model:
+    if not isinstance(value, Model):
+        raise InputError(
+            f"A Model is needed, not a {type(value).__name__}. "
+            "Model.from_estimator makes one of a fitted estimator."
+        )
+    return value
 
 
 def is_model_file(source: object) -> bool:

@@ -24,6 +24,13 @@ class Board:
         return float(self._platform.default_clk_frequency)
 
     @property
+    def files(self) -> tuple[str, str]:
+        """The names of its bitstream and of its pin constraints."""
+        router = self.family.router
+        assert router is not None
+        return f"{self.name}.{router.extension}", f"{self.name}.{router.pins}"
+
+    @property
     def pins(self) -> dict[str, str]:
         """The package pin of each port of the top: the oscillator, and the USB serial bridge."""
         clock = self._platform.lookup(self._platform.default_clk).ios[0]

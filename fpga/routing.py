@@ -28,7 +28,7 @@ opt_clean -purge
 write_json top.json
 """
 _SEEDS = 3
-_CROWDED = 0.7
+_CROWDED = 0.35
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,9 @@ class Target:
                 ) from None
         clocks = json.loads((folder / "report.json").read_text())["fmax"]
         fmax = min(clock["achieved"] for clock in clocks.values())
-        routing = Routing(self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router)
+        routing = Routing(
+            self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router
+        )
         return routing, folder / "routed.txt"
 
     def bitstream(self, seed: int) -> tuple[Routing, bytes]:

@@ -53,12 +53,18 @@ class Quantiser:
         if low == high or (whole and high - low < 2.0**MAX_WIDTH):
             return cls(max(int(high - low).bit_length(), 1), low)
 
-        landmarks = np.unique(np.quantile(column, _QUANTILES, method="lower"))
+        # Both the rows and the distinct values must be told apart: most rows may share one value.
+        landmarks = [
+            np.unique(np.quantile(values, _QUANTILES, method="lower"))
+            for values in (column, np.unique(column))
+        ]
         scale = math.ldexp(1, max(math.frexp(high - low)[1] - _REAL_WIDTH, -1074))
         while True:
             offset = math.floor(low / scale) * scale
             fitted = cls(max(int((high - offset) / scale).bit_length(), 1), offset, scale)
-            resolved = len(np.unique(fitted.codes(landmarks))) >= 0.75 * len(landmarks)
+            resolved = all(
+                len(set(fitted.codes(marks))) >= 0.75 * len(marks) for marks in landmarks
+            )
             if resolved or fitted.width >= MAX_WIDTH - 1:
                 return fitted
             scale /= 2

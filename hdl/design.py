@@ -149,7 +149,8 @@ class Design(Behaviour):
     @property
     def batch_rows(self) -> int:
         """How many rows to handle at a time, so that their codes stay in the processor's cache."""
-        return int(np.clip(2**20 // len(self.ports.input.fields), 256, 16_384))
+        columns = max(len(self.ports.input.fields), len(self.features) // 3)
+        return int(np.clip(2**20 // columns, 64, 16_384))
 
     def batches(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
         rows = self.batch_rows

@@ -1,6 +1,5 @@
 """A bitstream for a board: the core behind a serial link, checked through its pins."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,59 +7,45 @@ from numpy.typing import NDArray
 
 from fanin import progress
 from fanin.errors import choose
-from fanin.files import PathLike, check_writable, write_files
-from fanin.flow.export import VERILOG_FILE, as_json, core_files, core_verilog
-from fanin.flow.inputs import ModelSource, check_seed, open_model
+from fanin.files import PathLike, check_writable
+from fanin.flow.export import (
+    LINK_FILE,
+    TOP_FILE,
+    VERILOG_FILE,
+    as_json,
+    core_files,
+    core_verilog,
+    replace_core,
+)
+from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.results import Build
-from fanin.flow.verify import require, run_bench
+from fanin.flow.verify import require, run_bench, verify_rows
 from fanin.fpga.boards import BOARDS, Board
 from fanin.fpga.routing import Target
 from fanin.fpga.synthesis import synthesise
 from fanin.hdl.design import Design
 from fanin.hdl.link import Link
-from fanin.hdl.verilog import TOP
 from fanin.model import Model
 from fanin.sim import pins
 from fanin.sim.bench import Verification
 from fanin.tools import process
 
-TOP_FILE = f"{TOP}.v"
-LINK_FILE = "link.json"
-
 
 def build(model: ModelSource, output: PathLike, *, board: str, seed: int = 0) -> Build:
     """Write a bitstream for ``board`` into the folder ``output``, with all that went into it.
 
-    Raises FitError, and writes nothing, if the design does not fit or misses the clock.
+    Nothing is written unless the core and the top pass in simulation, fit and meet the clock.
     """
-    check_seed(seed)
+    seed = checked_seed(seed)
     chosen, opened = choose("board", board, BOARDS), open_model(model)
     check_writable(output, folder=True)
-    result, files = build_files(opened, chosen, None, Path(output), seed)
-    replace_core(Path(output), {**core_files(opened), **files})
+    core = core_files(opened)
+    (result, built), _ = process.parallel(
+        lambda: build_files(opened, chosen, None, Path(output), seed),
+        lambda: require(verify_rows(opened, None, [], seed=seed)),
+    )
+    replace_core(Path(output), {**core, **built})
     return result
-
-
-def replace_core(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """Write ``files``. If the core changes, remove what was built from the one before.
-
-    Beside a new manifest, an old bitstream would give wrong answers.
-    """
-    earlier = folder / VERILOG_FILE
-    changed = earlier.is_file() and earlier.read_text(errors="replace") != files[VERILOG_FILE]
-    write_files(folder, files)
-    built = [name for board in BOARDS.values() for name in _board_files(board)]
-    for name in (*built, TOP_FILE, LINK_FILE):
-        if changed and name not in files and (folder / name).is_file():
-            (folder / name).unlink()
-            progress.note(f"Removed {folder / name}, which was built from the earlier core.")
-
-
-def _board_files(board: Board) -> tuple[str, str]:
-    """The names of a board's bitstream and of its pin constraints."""
-    router = board.family.router
-    assert router is not None
-    return f"{board.name}.{router.extension}", f"{board.name}.{router.pins}"
 
 
 def board_target(design: Design, board: Board) -> Target:
@@ -91,7 +76,7 @@ def build_files(
     (routing, bitstream), checked = process.parallel(
         lambda: board_target(design, board).bitstream(seed), check_pins
     )
-    bitstream_file, pins_file = _board_files(board)
+    bitstream_file, pins_file = board.files
     described = {
         "board": board.name,
         "baud": link.baud,

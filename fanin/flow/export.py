@@ -2,12 +2,15 @@
 
 import json
 import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fanin import progress
 from fanin.files import PathLike, check_writable, write_files
 from fanin.flow.inputs import ModelSource, open_model
+from fanin.fpga.boards import BOARDS
 from fanin.hdl import verilog
 from fanin.hdl.beats import Field, Stream
 from fanin.hdl.design import Design
@@ -15,6 +18,10 @@ from fanin.model import Model
 
 VERILOG_FILE = f"{verilog.CORE}.v"
 MANIFEST_FILE = "manifest.json"
+MODEL_FILE = "model.fanin"
+TOP_FILE = f"{verilog.TOP}.v"
+LINK_FILE = "link.json"
+REPORT_FILES = ("report.json", "report.html")
 
 # No name from the user's data goes in the Verilog, so none can break it or change its bytes.
 _HEADER = """\
@@ -40,14 +47,32 @@ def rtl(model: ModelSource, output: PathLike, *, scores: bool = False) -> Export
     """
     opened = open_model(model)
     check_writable(output, folder=True)
-    write_files(output, core_files(opened, scores=scores))
+    replace_core(Path(output), core_files(opened, scores=scores))
     return Export(Path(output, VERILOG_FILE), Path(output, MANIFEST_FILE))
 
 
 def core_files(model: Model, *, scores: bool = False) -> dict[str, str]:
     design = model.design.with_scores() if scores else model.design
-    described = {**manifest(model, design), "scores": scores}
+    described = manifest(model, scores=scores)
     return {VERILOG_FILE: core_verilog(design), MANIFEST_FILE: as_json(described)}
+
+
+def replace_core(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write ``files``. If the core changes, remove what was made from the one before.
+
+    Beside a new manifest an old bitstream gives wrong answers, and an old report vouches for them.
+    Both can be made again from their model, which is never removed.
+    """
+    earlier = folder / VERILOG_FILE
+    changed = earlier.is_file() and earlier.read_text(errors="replace") != files[VERILOG_FILE]
+    write_files(folder, files)
+    built = [name for board in BOARDS.values() for name in board.files]
+    derived = (*built, TOP_FILE, LINK_FILE, *REPORT_FILES) if changed else ()
+    stale = [name for name in derived if name not in files and (folder / name).is_file()]
+    for name in stale:
+        (folder / name).unlink()
+    if stale:
+        progress.note(f"Removed {', '.join(stale)} from {folder}: they were of the earlier core.")
 
 
 def as_json(value: object) -> str:
@@ -67,7 +92,8 @@ def core_verilog(design: Design) -> str:
     return _exported[design]
 
 
-def manifest(model: Model, design: Design) -> dict[str, Any]:
+def manifest(model: Model, *, scores: bool) -> dict[str, Any]:
+    design = model.design.with_scores() if scores else model.design
     ports = design.ports
     text_columns = [column for column in model.schema.columns if column.categories]
     one_hot = {
@@ -78,6 +104,7 @@ def manifest(model: Model, design: Design) -> dict[str, Any]:
     described: dict[str, Any] = {
         "top": verilog.CORE,
         "kind": design.kind,
+        "scores": scores,
         "latency": design.latency,
         "interval": design.interval,
         "input_bits": ports.input.data_bits,

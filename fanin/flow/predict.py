@@ -14,7 +14,7 @@ from fanin.data import Source, load_rows
 from fanin.errors import choose
 from fanin.files import PathLike, check_writable, write_file
 from fanin.flow.inputs import ModelSource, noted, open_model
-from fanin.hdl.design import OUTPUT, Design
+from fanin.hdl.design import OUTPUT, Design, Label
 from fanin.model import Model
 
 # A spreadsheet would run these as formulas. A number or a lone sign it leaves alone.
@@ -54,12 +54,17 @@ def predict(
     values = noted(load_rows(data, opened.schema)).X
     outputs, labels = back_end(opened, values)[:, 0], opened.design.class_labels
     prediction = Prediction(
-        outputs if labels is None else np.array(labels)[outputs.astype(np.intp)],
+        outputs if labels is None else _as_given(labels)[outputs.astype(np.intp)],
         note_saturation(opened.design, values),
     )
     if output is not None:
         write_file(output, prediction.csv())
     return prediction
+
+
+def _as_given(labels: tuple[Label, ...]) -> NDArray[Any]:
+    """A model keeps booleans as text, and the text "False" is true."""
+    return np.array([False, True] if labels == ("False", "True") else labels)
 
 
 def golden_outputs(design: Design, values: NDArray[Any]) -> NDArray[np.float64]:

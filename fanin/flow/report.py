@@ -6,8 +6,9 @@ from pathlib import Path
 
 from fanin.errors import FitError, choose
 from fanin.files import PathLike, check_writable, write_files
-from fanin.flow.export import as_json, core_verilog
-from fanin.flow.inputs import ModelSource, check_seed, open_model
+from fanin.flow.export import REPORT_FILES, as_json, core_verilog
+from fanin.flow.inputs import ModelSource, checked_seed, open_model
+from fanin.flow.render import html
 from fanin.flow.results import Build, Report, Timing
 from fanin.flow.verify import verify_rows
 from fanin.fpga.families import FAMILIES, Family
@@ -30,7 +31,7 @@ def report(
 
     If ``output`` is given, ``report.json`` and ``report.html`` are written into that folder.
     """
-    check_seed(seed)
+    seed = checked_seed(seed)
     opened = open_model(model)
     chosen = choose("family", family or opened.family, FAMILIES)
     if output is not None:
@@ -101,6 +102,4 @@ def assemble(
 
 
 def report_files(result: Report) -> dict[str, str]:
-    from fanin.flow.render import html
-
-    return {"report.json": as_json(asdict(result)), "report.html": html(result)}
+    return dict(zip(REPORT_FILES, (as_json(asdict(result)), html(result)), strict=True))

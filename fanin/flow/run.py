@@ -5,15 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fanin import modelfile
-from fanin.data import Source, load_complete_rows, load_test
+from fanin.data import Source, load_test
 from fanin.errors import FaninError, InputError, choose
 from fanin.files import PathLike, check_writable
-from fanin.flow.build import build_files, replace_core
-from fanin.flow.export import core_files
-from fanin.flow.inputs import ModelSource, check_seed, noted, open_model
+from fanin.flow.build import build_files
+from fanin.flow.export import MODEL_FILE, core_files, replace_core
+from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, noted, open_model
 from fanin.flow.report import assemble, report_files, route_alone
 from fanin.flow.results import Build, Report
 from fanin.flow.train import evaluate, family_for, train
@@ -25,7 +23,6 @@ from fanin.model import Model
 from fanin.sim.bench import Verification
 from fanin.tools import process, verilator
 
-MODEL_FILE = "model.fanin"
 FAILED_MODEL_FILE = "failed.fanin"
 
 
@@ -44,7 +41,7 @@ def run(
     ``training`` are the other options of :func:`train`. The folder ``output`` is written only
     when every step has passed. If a later step fails, the new model is kept as ``failed.fanin``.
     """
-    check_seed(seed)
+    seed = checked_seed(seed)
     folder = Path(output)
     check_writable(folder, folder=True)
     chosen_board = None if board is None else choose("board", board, BOARDS)
@@ -64,8 +61,8 @@ def run(
         model = train(given, test=test, board=board, family=family, seed=seed, **training)
 
     chosen_family = family_for(family, chosen_board, FAMILIES[model.family])
-    tables = [load_complete_rows(source, model.schema).X for source in sources]
-    values = np.concatenate(tables) if tables else None
+    # The notes on these tables have been given already.
+    values = complete_rows(model, sources, quiet=True)
     files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}
 
     def check() -> Verification:

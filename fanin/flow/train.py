@@ -13,7 +13,7 @@ from fanin.errors import FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import board_target
 from fanin.flow.export import core_verilog
-from fanin.flow.inputs import check_seed, noted
+from fanin.flow.inputs import checked_seed, noted
 from fanin.flow.predict import golden_outputs, note_saturation
 from fanin.fpga.boards import BOARDS, Board
 from fanin.fpga.families import FAMILIES, ICE40, Family
@@ -51,7 +51,7 @@ def train(
     suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
     on ``test``, or else on a fifth of the rows, which are held out from training.
     """
-    check_seed(seed)
+    seed = checked_seed(seed)
     if output is not None:
         check_writable(output, folder=False, inputs=[data, test])
     chosen_board = None if board is None else choose("board", board, BOARDS)
@@ -85,6 +85,7 @@ def train(
 
     # A budget that the user gave is not cut to fit a board: the build says by how much it misses.
     design, budget, used = _fit_to(fit, luts, chosen_family, None if luts else chosen_board)
+    _note_silent_classes(design, training)
     model = Model(
         design,
         training.schema,
@@ -133,6 +134,20 @@ def _fit_to(
         aim = int(0.98 * min(aim, area.luts) / fullness)
         progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
     raise FitError(f"After {_ATTEMPTS} tries the core is still too large, at {area.luts:,} LUTs")
+
+
+def _note_silent_classes(design: Design, training: Dataset) -> None:
+    """A high accuracy can hide a class that the model has given up on."""
+    predicted = set(np.unique(golden_outputs(design, training.X)[:, 0]))
+    silent = [
+        repr(name) for at, name in enumerate(design.class_labels or ()) if at not in predicted
+    ]
+    if silent:
+        more = f" and {len(silent) - 8} more" if len(silent) > 8 else ""
+        progress.note(
+            f"The model never predicts {', '.join(silent[:8])}{more}, even on its training rows. "
+            "More rows of such a class, or a larger --luts, may help."
+        )
 
 
 def _hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:

@@ -6,6 +6,7 @@ import shlex
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin import modelfile, progress
-from fanin.data import Source, load_complete_rows
+from fanin.data import Source
 from fanin.errors import InputError, VerificationError
 from fanin.files import PathLike
-from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE, core_verilog
-from fanin.flow.inputs import ModelSource, check_seed, noted, open_model
+from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE, as_json, core_verilog, manifest
+from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.hdl.design import OUTPUT, Design
 from fanin.model import Model
 from fanin.sim import plan
@@ -38,8 +39,7 @@ def verify(
     A failure is returned and not raised: look at ``passed``.
     """
     opened = open_model(model)
-    tables = [noted(load_complete_rows(source, opened.schema)).X for source in data]
-    values = np.concatenate(tables) if tables else None
+    values = complete_rows(opened, data, quiet=False)
     return verify_rows(opened, values, data, vectors=vectors, rtl=rtl, seed=seed)
 
 
@@ -53,15 +53,17 @@ def verify_rows(
     seed: int = 0,
 ) -> Verification:
     """:func:`verify`, on ``values`` that have been read from ``sources``."""
-    check_seed(seed)
-    if vectors < 1:
-        raise InputError(f"Verification needs at least 1 random vector, not {vectors}")
-    design, verilog = (model.design, None) if rtl is None else _exported(model.design, Path(rtl))
+    seed = checked_seed(seed)
+    if not (isinstance(vectors, Integral) and vectors >= 1):
+        raise InputError(
+            f"Verification needs at least 1 random vector, as a whole number, not {vectors}"
+        )
+    design, verilog = (model.design, None) if rtl is None else _exported(model, Path(rtl))
     bench = plan.design_bench(design, verilog or core_verilog(design))
 
     def rehearse() -> None:
         # The kernels load or compile at their first call, which can overlap the build.
-        rows = design.random_values(np.random.default_rng(), 1)
+        rows = design.random_values(np.random.default_rng(0), 1)
         for sample in (rows, rows.astype(np.float64)):
             design.golden(design.initial_state(), sample)
             design.run(design.initial_state(), design.encode(sample).beats)
@@ -133,15 +135,22 @@ def require(result: Verification) -> Verification:
     return result
 
 
-def _exported(design: Design, folder: Path) -> tuple[Design, str]:
+def _exported(model: Model, folder: Path) -> tuple[Design, str]:
     """The design as it was exported into ``folder``, and the Verilog there."""
     try:
         verilog = (folder / VERILOG_FILE).read_text(errors="replace")
-        scores = json.loads((folder / MANIFEST_FILE).read_bytes())["scores"]
+        found = json.loads((folder / MANIFEST_FILE).read_bytes())
+        scores = bool(found["scores"])
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / MANIFEST_FILE} is not a manifest that fanin wrote") from None
+    wanted = json.loads(as_json(manifest(model, scores=scores)))
+    if differing := [key for key in wanted if found.get(key) != wanted[key]]:
+        raise VerificationError(
+            f"{folder / MANIFEST_FILE} does not describe this model: it differs in "
+            f"{', '.join(differing)}"
+        )
     if not verilog.strip():
         raise InputError(f"{folder / VERILOG_FILE} is empty")
-    return design.with_scores() if scores else design, verilog
+    return model.design.with_scores() if scores else model.design, verilog

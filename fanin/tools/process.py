@@ -12,10 +12,12 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from fanin.errors import InputError, ToolError
 
+A = TypeVar("A")
+B = TypeVar("B")
 Command = Sequence[str | Path]
 
 POLL_SECONDS = 0.05
@@ -34,7 +36,11 @@ def check_cancelled() -> None:
         raise CancelledError
 
 
-def parallel(*jobs: Callable[[], Any]) -> list[Any]:
+@overload
+def parallel(first: Callable[[], A], second: Callable[[], B], /) -> tuple[A, B]: ...
+@overload
+def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]: ...
+def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]:
     """Run ``jobs`` in threads. An error in one, or Ctrl-C, stops the tools of all the others."""
     stop = threading.Event()
     requests = (*_stop_requests.get(), stop)
@@ -48,7 +54,7 @@ def parallel(*jobs: Callable[[], Any]) -> list[Any]:
             futures = [pool.submit(work, job) for job in jobs]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
-            return [future.result() for future in futures]
+            return tuple(future.result() for future in futures)
         finally:
             stop.set()
 

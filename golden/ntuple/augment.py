@@ -1,6 +1,6 @@
 """Fresh variations of the training rows, so that tables learn regions and not points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fanin.golden.arrays import Floats, Integers
-from fanin.golden.quantiser import Quantiser
 
 #: Given row numbers and a strength near 1, returns those rows, varied.
 Variation = Callable[[Integers, float], NDArray[Any]]
@@ -19,9 +18,7 @@ _MOST_NOISE = 0.7
 _SHIFT_PIXELS = 0.25
 
 
-def noise(
-    X: NDArray[Any], y: Integers, quantisers: Sequence[Quantiser], rng: np.random.Generator
-) -> Variation:
+def noise(X: NDArray[Any], y: Integers, rng: np.random.Generator) -> Variation:
     """Gaussian noise, in proportion to each feature's spread within a class.
 
     Its level follows the usual distance from a row to the nearest row of another class.
@@ -36,7 +33,7 @@ def noise(
     spread = 1.3 * np.minimum(deviation, np.quantile(deviation, 0.95, axis=0)).mean(axis=0)
     sigma = spread * min(_NOISE_PER_MARGIN * _margin(rows, labels, spread), _MOST_NOISE)
     # Codes round down, so a whole number sits on the edge of its code. Start from the middle.
-    centre = np.array([0.5 if quantiser.scale == 1 else 0.0 for quantiser in quantisers])
+    centre = 0.5 * (rows == np.floor(rows)).all(axis=0)
 
     def vary(chosen: Integers, strength: float) -> Floats:
         varied = rng.standard_normal((len(chosen), X.shape[1]))

@@ -16,7 +16,8 @@ from fanin.golden.quantiser import Quantiser
 
 # A search reads every candidate of each row that it draws, so their number sets its speed.
 _WANTED = 2400
-_MOST_PER_FEATURE = 63
+# With fewer, a feature's only cuts could all lie out in a tail.
+_PER_FEATURE = (3, 63)
 _SAMPLE = 20_000
 
 
@@ -33,7 +34,7 @@ class Candidates:
 
     @classmethod
     def choose(cls, X: NDArray[Any], quantisers: Sequence[Quantiser], costs: CostTable) -> Self:
-        count = int(np.clip(_WANTED // X.shape[1], 1, _MOST_PER_FEATURE))
+        count = int(np.clip(_WANTED // X.shape[1], *_PER_FEATURE))
         features, thresholds, luts = [0], [np.inf], [0]
         for feature, quantiser in enumerate(quantisers):
             cuts = round_cuts(quantiser.codes(X[:: -(-len(X) // _SAMPLE), feature]), count)

@@ -77,7 +77,7 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         suggested = training.suggested_luts(len(rows), len(classes), candidates, costs)
         luts = self.luts or min(suggested, self.room)
         if self.image is None:
-            vary = augment.noise(rows, index, quantisers, rng)
+            vary = augment.noise(rows, index, rng)
         else:
             vary = augment.warps(rows, self.image, rng)
         self.network_ = training.train(
@@ -117,6 +117,8 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.effort not in training.EFFORTS:
             raise InputError(f"effort must be low, normal or high, not {self.effort!r}")
         if self.image is not None:
+            if np.shape(self.image) != (2,):
+                raise InputError(f"image must be (height, width), not {self.image!r}")
             height, width = self.image
             if height < 1 or height * width != features:
                 raise InputError(

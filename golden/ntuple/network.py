@@ -56,11 +56,6 @@ class LutNetwork:
             raise InputError(f"Rows need {self.features.max() + 1} features, not shape {X.shape}")
         return _count_votes(X, self.features, self.thresholds, self.wiring, self.tables)
 
-    def predict(self, X: NDArray[Any]) -> NDArray[np.intp]:
-        """The index of the winning class, for each row of ``X``."""
-        winners: NDArray[np.intp] = self.scores(X).argmax(axis=1)
-        return winners
-
 
 @njit(cache=True, nogil=True)
 def _count_votes(

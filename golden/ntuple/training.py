@@ -99,6 +99,7 @@ def train(
             if sweep and 2 * (sweep - 1) < effort.sweeps:
                 state.resize(nodes_within(luts - state.comparison_luts()))
             allowance = luts - costs.voting(classes, state.nodes if settled else 1)
+            state.scatter_idle_nodes(descent_rng)
             state.sweep(
                 batch,
                 luts=luts,
@@ -131,6 +132,20 @@ class _State:
 
     def comparison_luts(self) -> int:
         return int(self._candidates.luts[np.unique(self._wiring)].sum())
+
+    def scatter_idle_nodes(self, rng: np.random.Generator) -> None:
+        """Wire each node that says nothing to random comparisons that cost nothing more.
+
+        Descent changes one input at a time, so from no inputs it cannot find a rule such as XOR,
+        in which no input helps alone.
+        """
+        idle = (self._tables == self._tables[:, :, :1]).all(axis=2)
+        pool = np.union1d(np.flatnonzero(self._candidates.luts == 0), self._wiring[~idle])[1:]
+        if len(pool):
+            tuple_size = self._wiring.shape[2]
+            for c, n in np.argwhere(idle):
+                picks = rng.choice(pool, min(tuple_size, len(pool)), replace=False)
+                self._wiring[c, n] = np.pad(picks, (0, tuple_size - len(picks)))
 
     def sweep(
         self,

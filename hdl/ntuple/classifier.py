@@ -47,9 +47,9 @@ class LutDesign(Design):
 
     @classmethod
     def lower(cls, estimator: "LutClassifier", features: tuple[str, ...]) -> Self:
-        labels = estimator.classes_.tolist()
-        if not all(type(label) is int for label in labels):
-            labels = map(str, labels)
+        # scikit-learn takes floats as classes only if they are whole.
+        numeric = estimator.classes_.dtype.kind in "iuf"
+        labels = [int(label) if numeric else str(label) for label in estimator.classes_]
         return cls(estimator.network_, estimator.quantisers_, features, tuple(labels))
 
     def __post_init__(self) -> None:
@@ -205,6 +205,7 @@ class LutDesign(Design):
         yield "extremes", self._stimuli.extremes(rng)
         yield from (("thresholds", rows) for rows in self._stimuli.thresholds(rng))
         yield from (("table entries", rows) for rows in self._stimuli.table_entries(rng))
+        yield from (("contests", rows) for rows in self._stimuli.contests(rng))
 
 
 @njit(cache=True, nogil=True)

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.ntuple.network import LutNetwork
 from fanin.golden.quantiser import Quantiser
+from fanin.hdl.ntuple.contests import Contests
+
+_ROWS_PER_CONTEST = 32
+_CONTESTS_PER_CLASS = 48
 
 
 class Stimuli:
@@ -61,6 +65,21 @@ class Stimuli:
             rows = self.random(rng, len(chosen)).astype(np.float64)
             rows[np.arange(len(chosen)), columns[chosen]] = values[chosen]
             yield rows
+
+    def contests(self, rng: np.random.Generator) -> Iterator[NDArray[Any]]:
+        """Rows on which pairs of classes lead the rest, with scores from none to all."""
+        network = self._network
+        walk = Contests(
+            network.features, self._cuts, network.wiring, network.tables, len(self._top)
+        )
+        count = _CONTESTS_PER_CLASS * max(len(network.wiring), 4)
+        step = max(self._rows // _ROWS_PER_CONTEST, 1)
+        for first in range(0, count, step):
+            codes = [walk.next(rng, _ROWS_PER_CONTEST) for _ in range(min(step, count - first))]
+            if self._bytes:
+                yield np.concatenate(codes, dtype=np.uint8, casting="unsafe")
+            else:
+                yield self._offset + self._scale * np.concatenate(codes)
 
     def table_entries(self, rng: np.random.Generator) -> Iterator[NDArray[Any]]:
         """A row for each address of each node that any input can reach.

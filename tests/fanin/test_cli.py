@@ -101,7 +101,11 @@ def test_runs_at_once_share_no_build(tmp_path):
         (["run", "iris", "-o", "kept"], 2, "must be a folder, and kept is a file"),
         (["run", "MODEL", "--luts", "99", "-o", "out"], 2, "trained already, so --luts"),
         (["verify", "kept"], 2, "kept is not a model"),
-        (["verify", "MODEL", "--vectors", "0"], 2, "at least 1 random vector, not 0"),
+        (
+            ["verify", "MODEL", "--vectors", "0"],
+            2,
+            "at least 1 random vector, as a whole number, not 0",
+        ),
         (["predict", "MODEL", "wine", "-o", "kept"], 2, "lacks 4 columns"),
     ],
 )

@@ -14,7 +14,8 @@ from fanin.errors import FitError, InputError, VerificationError
 from fanin.flow import build, export
 from fanin.flow.export import core_verilog
 from fanin.fpga.boards import BOARDS
-from fanin.fpga.families import Device
+from fanin.fpga.families import ICE40, Device
+from fanin.fpga.synthesis import synthesise
 from fanin.golden.ntuple.costs import CostTable
 from fanin.hdl.design import OUTPUT
 
@@ -36,7 +37,8 @@ def test_accuracy_is_on_held_out_rows_and_size_is_confirmed(iris):
     assert iris.evaluation.source == "held-out"
     assert [sum(row) for row in iris.evaluation.confusion] == [10, 10, 10]
     assert iris.evaluation.accuracy > 0.8
-    assert 0.7 * iris.training.budget < iris.training.luts <= iris.training.budget
+    area = synthesise(core_verilog(iris.design), ICE40).total
+    assert iris.training.luts == area.luts <= iris.training.budget
 
 
 def test_held_out_rows_are_not_trained_on():
@@ -175,6 +177,9 @@ def test_a_new_core_does_not_stand_beside_an_old_bitstream(iris, tmp_path):
     assert (tmp_path / "icebreaker.bin").exists()
     fanin.run(steps(), tmp_path, effort="low")
     assert not {"icebreaker.bin", "link.json"} & {path.name for path in tmp_path.iterdir()}
+    fanin.rtl(iris, tmp_path)
+    left = {path.name for path in tmp_path.iterdir()}
+    assert left == {"fanin_core.v", "manifest.json", "model.fanin"}
 
 
 @pytest.mark.parametrize(
@@ -200,3 +205,34 @@ def test_an_output_may_not_be_an_input(iris, tmp_path):
         fanin.train(path, path)
     with pytest.raises(InputError, match="is also an input"):
         fanin.predict(iris, path, path)
+
+
+@pytest.mark.parametrize("dtype", [float, bool])
+def test_an_estimators_labels_come_back_as_given(dtype):
+    X = np.arange(40.0)[:, None]
+    y = (X[:, 0] >= 16).astype(dtype)
+    model = fanin.Model.from_estimator(fanin.LutClassifier(effort="low").fit(X, y))
+    assert (fanin.predict(model, X).predictions == y).all()
+
+
+def test_a_class_that_is_never_predicted_is_noted():
+    table = pd.concat([steps(), pd.DataFrame({"x": [0], "y": ["rare"]})])
+    with progress.collect_notes() as notes:
+        train(table)
+    assert "never predicts 'rare'," in notes[0]
+
+
+def test_an_edited_manifest_fails_verification(iris, tmp_path):
+    path = fanin.rtl(iris, tmp_path).manifest
+    manifest = json.loads(path.read_text())
+    path.write_text(json.dumps({**manifest, "labels": manifest["labels"][::-1]}))
+    with pytest.raises(VerificationError, match=r"differs in labels$"):
+        fanin.verify(iris, rtl=tmp_path)
+
+
+def test_python_callers_habits(iris, tmp_path):
+    assert fanin.verify(iris, vectors=np.int64(5), seed=np.int64(1)).passed
+    with pytest.raises(InputError, match=r"not a LutClassifier\. Model\.from_estimator"):
+        fanin.rtl(fanin.LutClassifier(), tmp_path)
+    with pytest.raises(InputError, match=r"\(height, width\), not '2x2'"):
+        fanin.train("iris", image="2x2")

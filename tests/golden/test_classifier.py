@@ -80,3 +80,17 @@ def test_a_constant_column_is_never_compared():
 def test_what_cannot_be_trained_is_named(options, X, y, error, message):
     with pytest.raises(error, match=message):
         LutClassifier(**options).fit(X, y)
+
+
+@pytest.mark.parametrize(("bits", "relevant"), [(2, 2), (4, 4), (6, 3)])
+def test_parity_in_which_no_input_helps_alone(bits, relevant):
+    X = np.arange(2**bits)[:, None] >> np.arange(bits) & 1
+    y = X[:, :relevant].sum(axis=1) % 2
+    assert LutClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_a_sparse_column_with_an_outlier():
+    rng = np.random.default_rng(0)
+    amount = np.where(rng.random(3000) < 0.03, rng.uniform(1, 20, 3000), 0)
+    amount[0] = 10_000
+    assert quick().fit(amount[:, None], amount > 0).score(amount[:, None], amount > 0) > 0.998

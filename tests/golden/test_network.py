@@ -16,10 +16,9 @@ WORKED = LutNetwork(
 )
 
 
-def test_worked_scores_and_ties():
+def test_worked_scores():
     X = np.array([[0, 0], [0.3, 1.9], [np.nextafter(0.3, 0), 2], [1e9, 2]])
     assert WORKED.scores(X).tolist() == [[0, 0], [1, 1], [0, 2], [2, 1]]
-    assert WORKED.predict(X).tolist() == [0, 0, 1, 0]
 
 
 def test_the_kernel_is_the_plain_statement():

@@ -10,6 +10,7 @@ from fanin.errors import InputError
 from fanin.flow.export import core_verilog
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.design import OUTPUT
+from fanin.hdl.ntuple.contests import Contests
 from fanin.sim import plan
 from tests.support import lut_design, random_design
 
@@ -112,3 +113,24 @@ def test_no_x_under_icarus_with_constant_nodes_and_a_first_vector_of_zeros(tmp_p
     winner = design.run(None, np.zeros((1, bits // 8), np.uint8))[1][OUTPUT][0, 0]
     assert "x" not in printed
     assert printed.splitlines()[-1] == f"1 1 {winner}"
+
+
+def test_contests_reach_the_scores_that_random_rows_do_not():
+    # Each node is one input bit, so a random row gives a class all 24 votes once in 17 million.
+    wiring, cuts = np.arange(72).reshape(3, 24, 1), [(feature, 1) for feature in range(72)]
+    design = lut_design([Quantiser(1)] * 72, cuts, wiring, np.tile([0, 1], (3, 24, 1)))
+    corners = design.corners(np.random.default_rng(0))
+    scores = design.network.scores(np.concatenate([r for aim, r in corners if aim == "contests"]))
+    assert (scores.max(axis=0) == 24).all()
+    ranked = np.sort(scores)
+    assert len(set(ranked[ranked[:, 2] == 24, 1])) >= 20
+
+
+def test_the_walk_keeps_true_scores():
+    design, rng = random_design(tuple_size=6), np.random.default_rng(0)
+    network = design.network
+    walk = Contests(network.features, design._cuts, network.wiring, network.tables, 6)
+    for _ in range(20):
+        beats = design.ports.input.pack(walk.next(rng, 4)[-1:])
+        scores = design.ports.probes["scores"].unpack(design.run(None, beats)[1]["scores"])
+        assert np.array_equal(scores[0], walk._place.scores)
