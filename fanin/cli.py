@@ -49,6 +49,23 @@ Effort = Annotated[str | None, Option(metavar="low|normal|high", help="[default:
 Image = Annotated[str | None, Option(metavar="HxW", help="Rows are pictures of this size.")]
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print("fanin", metadata.version("fanin"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command(epilog="Example: fanin run digits --board icebreaker -o build/digits")
 def run(
     data: Annotated[str, Argument(metavar="DATA", help=f"{_DATA} Or a .fanin model.")],

@@ -85,20 +85,23 @@ class Target:
                 )
 
     def route(self, seed: int, router: str = "router1") -> tuple[Routing, Path]:
-        """The figures and the routed design. A seed that never ends gives way to the next."""
+        """The figures and the routed design.
+
+        A run that reaches its time limit gives way to the next seed, and to the quicker router.
+        """
         self._check_fit()
         cells = self.cells_used()
         options = [f"--{self.router.writes}", "routed.txt", "--timing-allow-fail"]
-        options += ["--router", router]
         for attempt in range(seed, seed + _SEEDS):
             try:
                 # nextpnr takes a positive 32-bit seed.
-                choice = ["--seed", str(attempt % (2**31 - 1) + 1)]
+                choice = ["--seed", str(attempt % (2**31 - 1) + 1), "--router", router]
                 folder = self._nextpnr("Routing", [*options, *choice], 120 + cells / 10)
                 break
             except TimeLimitError:
                 if attempt == seed + _SEEDS - 1:
                     raise
+                router = "router2"
             except ToolError as error:
                 if not re.search("Unable to (place|find)|Failed to (route|expand)", str(error)):
                     raise

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.hdl.beats import Beats, Field, Stream
-from fanin.hdl.design import OUTPUT, Behaviour, Design, Ports, Response, Stimulus
+from fanin.hdl.design import OUTPUT, Behaviour, Design, Golden, Ports, Response, Stimulus
 from fanin.hdl.link import Link
 from fanin.sim import build
 from fanin.sim.bench import Bench, Block
@@ -32,6 +32,11 @@ class _OverLink(Behaviour):
         requests = beats.reshape(-1, self._link.request_bytes)
         state, response = self._design.run(state, self._link.decode(requests))
         return state, {OUTPUT: response[OUTPUT].reshape(-1, 1)}
+
+    def golden(self, state: Any, values: NDArray[Any]) -> Mapping[str, Golden]:
+        """The replies to whole beats, which differ if the link leaves out a bit that matters."""
+        _, response = self._design.run(state, self._design.encode(values).beats)
+        return {OUTPUT: Golden(response[OUTPUT].reshape(-1, 1).astype(np.float64))}
 
 
 def pins_bench(
@@ -62,9 +67,8 @@ def requests(design: Design, link: Link, values: NDArray[Any] | None, seed: int)
         parts["data"] = values[np.sort(rng.permutation(len(values))[: count // 2])]
     parts["random"] = design.random_values(rng, count - sum(map(len, parts.values())))
     for aim, rows in parts.items():
-        sent = link.encode(design.encode(rows).beats)
         # A host may send without a pause only if the replies can keep up.
-        group = len(sent) if link.request_bytes > link.reply_bytes else 1
-        for first in range(0, len(sent), group):
-            stimulus = Stimulus(sent[first : first + group].reshape(-1, 1))
-            yield Block(aim, stimulus, Traffic(source_stall=0.9 if aim == "random" else 0))
+        for group in [rows] if link.request_bytes > link.reply_bytes else rows[:, None]:
+            sent = link.encode(design.encode(group).beats).reshape(-1, 1)
+            traffic = Traffic(source_stall=0.9 if aim == "random" else 0)
+            yield Block(aim, Stimulus(sent, group), traffic)

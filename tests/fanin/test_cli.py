@@ -21,6 +21,7 @@ def test_help_imports_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {"numpy", "numba", "sklearn", "amaranth", "cocotb", "pydantic"}
     assert "Train, export, verify" in command("--help").stdout
+    assert re.fullmatch(r"fanin \d+\.\d+\.\d+\n", command("--version").stdout)
 
 
 @pytest.mark.parametrize("bitstream", SYNC_WORDS)

@@ -12,6 +12,7 @@ from fanin.fpga.synthesis import Area, synthesise
 from fanin.hdl.link import Link
 from fanin.sim import pins
 from fanin.tools import yowasp
+from fanin.tools.process import TimeLimitError
 from tests.support import random_design
 
 ICEBREAKER = BOARDS["icebreaker"]
@@ -80,3 +81,16 @@ def test_a_core_that_fits_but_not_with_its_link_is_refused():
     assert target.core.total.luts < 384
     with pytest.raises(FitError, match=r"need \d+ cells of type ICESTORM_LC, .* has 384"):
         replace(target, device=device, constraints=None).bitstream(0)
+
+
+def test_a_seed_that_never_ends_gives_way_to_the_next(monkeypatch):
+    target, run = board_target(random_design(), ICEBREAKER), yowasp.WasmTool.run
+
+    def hang_on_the_first(tool, stage, arguments, **options):
+        if "router1" in arguments:
+            raise TimeLimitError("Routing was stopped")
+        return run(tool, stage, arguments, **options)
+
+    monkeypatch.setattr(yowasp.WasmTool, "run", hang_on_the_first)
+    routing, _ = target.bitstream(7)
+    assert (routing.seed, routing.router) == (8, "router2")

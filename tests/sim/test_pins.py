@@ -72,3 +72,10 @@ def test_a_wrong_top_fails(fault):
     changes = {"baud": 800_000} if fault == "baud" else {"used_bits": link.used_bits[::-1]}
     wrong = bench(design, link, replace(link, **changes))
     assert not wrong.run(lambda: pins.requests(design, link, None, 0)).passed
+
+
+def test_a_link_that_leaves_out_a_needed_bit_fails():
+    design = random_design(scores_out=True)
+    short = replace(link_for(design), used_bits=design.used_bits[:-1])
+    result = bench(design, short).run(lambda: pins.requests(design, short, None, 0))
+    assert result.golden_mismatches > 0
