@@ -63,12 +63,16 @@ def measurements(report: "Report") -> Iterator[Line]:
     counts = f"{area.luts:,} LUTs, {area.flip_flops:,} flip-flops, {area.ram_bits:,} RAM bits"
     share = f"; {timing.device_share:.1%} of the {timing.device}'s LUTs" if timing else ""
     yield "Area", f"{counts} on {report.family}{share}"
-    cycles = f"{report.latency} cycles, at an interval of {report.interval}"
+    cycles = (
+        f"{report.latency} cycle{'s' * (report.latency != 1)}, at an interval of {report.interval}"
+    )
     if timing is None:
         yield "Latency", cycles
         yield "Fmax", f"not routed. {report.not_routed}"
         return
     setting = "with the serial link" if report.build else "with a register on every port"
+    if timing.router == "router2":
+        setting += ", by nextpnr's quick router, which gives up some Fmax"
     yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, routed {setting}"
     yield "Latency", f"{cycles}: {timing.latency_ns:.1f} ns at Fmax"
     yield "AT²", f"{timing.at2:,} LUT·ns²"

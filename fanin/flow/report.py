@@ -76,6 +76,7 @@ def assemble(
         latency_ns = 1000 * design.latency / routing.fmax_mhz
         timing = Timing(
             device=routing.device,
+            router=routing.router,
             fmax_mhz=routing.fmax_mhz,
             latency_ns=round(latency_ns, 2),
             at2=round(core.total.luts * latency_ns**2),

@@ -31,6 +31,7 @@ class Timing:
     """A routed core. ``at2`` is its LUTs times the square of ``latency_ns``."""
 
     device: str
+    router: str
     fmax_mhz: float
     latency_ns: float
     at2: int
