@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fanin.files import write_file
-from fanin.hdl.design import OUTPUT, Behaviour, Ports, Stimulus
+from fanin.hdl.design import Behaviour, Ports, Stimulus
 from fanin.sim import build
 from fanin.sim.scoreboard import Expectation, Failure, Scoreboard
 from fanin.sim.simulation import FULL_RATE, Outcome, Simulation, Traffic, simulate
@@ -137,7 +137,7 @@ class Bench:
             if block.traffic.then_reset:
                 state = self.behaviour.after_reset(state)
             landed = (*flying, simulation.receive()) if flying else None
-            counts = [len(response[name]) for name in (OUTPUT, *self.ports.probes)]
+            counts = [len(response[name]) for name in self.ports.watched]
             simulation.send(block.stimulus.beats, block.traffic, counts)
             flying = block, Expectation(response, golden)
             if landed:

@@ -24,7 +24,7 @@ _SECONDS = 1800
 _RUNTIME = ("verilated", "verilated_threads", "verilated_timing", "verilated_dpi", "verilated_vpi")
 _HEADERS = ("verilated.h", "verilated_timing.h", "verilated_dpi.h", "verilated_vpi.h")
 
-# Lint is a check of its own. Here a warning must not stop a design that simulates.
+# A warning must not stop a design that simulates.
 _VERILATE = (
     *("--cc", "--vpi", "--timing", "--prefix", "Vtop", "--top-module", "bench", "-Mdir", "cpp"),
     *("-O3", "--x-assign", "fast", "--timescale", "1ns/1ns", "--output-split-cfuncs", "1500"),

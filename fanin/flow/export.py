@@ -53,8 +53,7 @@ def rtl(model: ModelSource, output: PathLike, *, scores: bool = False) -> Export
 
 def core_files(model: Model, *, scores: bool = False) -> dict[str, str]:
     design = model.design.with_scores() if scores else model.design
-    described = manifest(model, scores=scores)
-    return {VERILOG_FILE: core_verilog(design), MANIFEST_FILE: as_json(described)}
+    return {VERILOG_FILE: core_verilog(design), MANIFEST_FILE: as_json(manifest(model, design))}
 
 
 def replace_core(folder: Path, files: Mapping[str, str | bytes]) -> None:
@@ -92,8 +91,8 @@ def core_verilog(design: Design) -> str:
     return _exported[design]
 
 
-def manifest(model: Model, *, scores: bool) -> dict[str, Any]:
-    design = model.design.with_scores() if scores else model.design
+def manifest(model: Model, design: Design) -> dict[str, Any]:
+    """Describe ``design``, which is the model's own or that one with its scores on the port."""
     ports = design.ports
     text_columns = [column for column in model.schema.columns if column.categories]
     one_hot = {
@@ -104,7 +103,7 @@ def manifest(model: Model, *, scores: bool) -> dict[str, Any]:
     described: dict[str, Any] = {
         "top": verilog.CORE,
         "kind": design.kind,
-        "scores": scores,
+        "scores": design is not model.design,
         "latency": design.latency,
         "interval": design.interval,
         "input_bits": ports.input.data_bits,

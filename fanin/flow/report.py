@@ -36,6 +36,7 @@ def report(
     chosen = choose("family", family or opened.family, FAMILIES)
     if output is not None:
         check_writable(output, folder=True)
+    # Elaborated here, once, or each of the two threads would do it.
     core_verilog(opened.design)
     routing, verification = process.parallel(
         lambda: route_alone(opened.design, chosen, seed),

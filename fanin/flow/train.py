@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fanin import catalogue, modelfile, progress
 from fanin.data import Dataset, Source, load_test, load_training
+from fanin.data.table import listed
 from fanin.errors import FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import board_target
@@ -139,13 +140,10 @@ def _fit_to(
 def _note_silent_classes(design: Design, training: Dataset) -> None:
     """A high accuracy can hide a class that the model has given up on."""
     predicted = set(np.unique(golden_outputs(design, training.X)[:, 0]))
-    silent = [
-        repr(name) for at, name in enumerate(design.class_labels or ()) if at not in predicted
-    ]
+    silent = [str(name) for at, name in enumerate(design.class_labels or ()) if at not in predicted]
     if silent:
-        more = f" and {len(silent) - 8} more" if len(silent) > 8 else ""
         progress.note(
-            f"The model never predicts {', '.join(silent[:8])}{more}, even on its training rows. "
+            f"The model never predicts {listed(silent)}, even on its training rows. "
             "More rows of such a class, or a larger --luts, may help."
         )
 
@@ -180,10 +178,10 @@ def evaluate(design: Design, testing: Dataset, *, held_out: bool) -> Evaluation 
     np.add.at(confusion, (truth[truth >= 0], predicted[truth >= 0]), 1)
     unseen = int((truth < 0).sum())
     if unseen:
-        strangers = [repr(str(label)) for label in labels if str(label) not in index]
+        strangers = [str(label) for label in labels if str(label) not in index]
         progress.note(
             f"{unseen:,} of {len(truth):,} test rows have a label that training never saw "
-            f"({', '.join(strangers[:8])}). They count as wrong."
+            f"({listed(strangers)}). They count as wrong."
         )
     if not held_out:
         note_saturation(design, testing.X)

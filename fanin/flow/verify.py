@@ -145,7 +145,8 @@ def _exported(model: Model, folder: Path) -> tuple[Design, str]:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / MANIFEST_FILE} is not a manifest that fanin wrote") from None
-    wanted = json.loads(as_json(manifest(model, scores=scores)))
+    design = model.design.with_scores() if scores else model.design
+    wanted = json.loads(as_json(manifest(model, design)))
     if differing := [key for key in wanted if found.get(key) != wanted[key]]:
         raise VerificationError(
             f"{folder / MANIFEST_FILE} does not describe this model: it differs in "
@@ -153,4 +154,4 @@ def _exported(model: Model, folder: Path) -> tuple[Design, str]:
         )
     if not verilog.strip():
         raise InputError(f"{folder / VERILOG_FILE} is empty")
-    return model.design.with_scores() if scores else model.design, verilog
+    return design, verilog

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.ntuple.network import LutNetwork
 from fanin.golden.quantiser import Quantiser
+from fanin.hdl.circuit import address_bits
 from fanin.hdl.ntuple.contests import Contests
 
 _ROWS_PER_CONTEST = 32
@@ -89,7 +90,7 @@ class Stimuli:
         """
         tuple_size = self._network.wiring.shape[2]
         nodes = self._network.wiring.reshape(-1, tuple_size)
-        ones = (np.arange(2**tuple_size)[:, None] >> np.arange(tuple_size) & 1).astype(bool)
+        ones = address_bits(tuple_size).T.astype(bool)
         step = max(self._rows // len(ones), 1)
         for first in range(0, len(nodes), step):
             inputs = nodes[first : first + step]
