@@ -11,28 +11,34 @@ if TYPE_CHECKING:
     from fanin.flow.build import build as build
     from fanin.flow.doctor import doctor as doctor
     from fanin.flow.export import rtl as rtl
+    from fanin.flow.new import new as new
     from fanin.flow.predict import predict as predict
     from fanin.flow.report import report as report
     from fanin.flow.run import run as run
+    from fanin.flow.theory import theory as theory
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
+    from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.model import Model as Model
     from fanin.modelfile import load as load
     from fanin.modelfile import save as save
 
 _HOMES = {
+    "BoxClassifier": "golden.boxes.classifier",
     "FaninError": "errors",
     "LutClassifier": "golden.ntuple.classifier",
     "Model": "model",
     "build": "flow.build",
     "doctor": "flow.doctor",
     "load": "modelfile",
+    "new": "flow.new",
     "predict": "flow.predict",
     "report": "flow.report",
     "rtl": "flow.export",
     "run": "flow.run",
     "save": "modelfile",
+    "theory": "flow.theory",
     "train": "flow.train",
     "verify": "flow.verify",
 }

@@ -4,22 +4,30 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
-from fanin.errors import choose
+from fanin.errors import InputError, choose
 
 
 @dataclass(frozen=True)
 class Kind:
-    """Where to find a kind's ``Design`` class, and the estimator that its ``lower`` takes."""
+    """Where to find a kind's ``Design`` class, and the estimator that its ``lower`` takes.
+
+    A kind with no estimator needs no training.
+    """
 
     design: str
-    estimator: str
+    estimator: str | None = None
 
 
 KINDS = {
     "lut": Kind(
         "fanin.hdl.ntuple.classifier:LutDesign", "fanin.golden.ntuple.classifier:LutClassifier"
     ),
+    "boxes": Kind("fanin.hdl.boxes:BoxDesign", "fanin.golden.boxes.classifier:BoxClassifier"),
+    "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
+    "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
+    "gate": Kind("fanin.hdl.threshold.gate:GateDesign"),
 }
+ESTIMATORS = {name: kind.estimator for name, kind in KINDS.items() if kind.estimator}
 
 
 def design_class(kind: str) -> Any:
@@ -27,4 +35,6 @@ def design_class(kind: str) -> Any:
 
 
 def estimator_class(kind: str) -> Any:
-    return pkgutil.resolve_name(choose("kind", kind, KINDS).estimator)
+    if kind in KINDS and kind not in ESTIMATORS:
+        raise InputError(f"A {kind} is not trained. Make one with `fanin new {kind}`.")
+    return pkgutil.resolve_name(choose("kind", kind, ESTIMATORS))

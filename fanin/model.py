@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from fanin import catalogue
 from fanin.data import Column, Schema
 from fanin.errors import InputError, choose
-from fanin.fpga.families import FAMILIES
+from fanin.fpga.families import FAMILIES, ICE40
 from fanin.hdl.design import Design
 
 
@@ -62,7 +62,7 @@ class Model:
 
         kinds = [
             kind
-            for kind in catalogue.KINDS
+            for kind in catalogue.ESTIMATORS
             if isinstance(estimator, catalogue.estimator_class(kind))
         ]
         if not kinds:
@@ -73,5 +73,5 @@ class Model:
         names = estimator.feature_names_in_ if named else unnamed
         schema = Schema(tuple(Column(str(name)) for name in names), named=named)
         design = catalogue.design_class(kinds[0]).lower(estimator, schema.features)
-        sized_for = (f.name for f in FAMILIES.values() if f.lut_inputs == estimator.tuple_size)
-        return cls(design, schema, family or next(sized_for))
+        sized_for = (f.name for f in FAMILIES.values() if f.lut_inputs == estimator.lut_inputs_)
+        return cls(design, schema, family or next(sized_for, ICE40.name))

@@ -4,8 +4,10 @@ The command line shows them. A program stays quiet unless it asks, with :func:`s
 """
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
 
 _display: "Progress | None" = None
 _listeners: list[list[str]] = []
+_hidden = ContextVar("hidden", default=False)
+
+_QUIET_SECONDS = 15
 
 
 @contextmanager
@@ -40,6 +45,16 @@ def show() -> Iterator[None]:
         _display = None
 
 
+@contextmanager
+def hidden() -> Iterator[None]:
+    """Hide the steps that this thread takes inside the block."""
+    token = _hidden.set(True)
+    try:
+        yield
+    finally:
+        _hidden.reset(token)
+
+
 def announce(message: str) -> None:
     """Tell the user of something that they must hear even from a quiet program."""
     print(message, file=sys.stderr, flush=True)
@@ -47,16 +62,26 @@ def announce(message: str) -> None:
 
 @contextmanager
 def step(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and one line elsewhere. Yields a function that advances the bar."""
+    """A bar on a terminal, and a line now and then elsewhere. Yields what advances the bar."""
     display = _display
-    if display is None:
+    if display is None or _hidden.get():
         yield lambda amount: None
         return
     if display.disable:
         announce(f"{description}…")
     task = display.add_task(description, total=total)
+    done, told = 0, time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal done, told
+        display.advance(task, amount)
+        done += amount
+        if display.disable and total and time.monotonic() > told + _QUIET_SECONDS:
+            told = time.monotonic()
+            announce(f"{description}: {done:,} of {total:,}")
+
     try:
-        yield lambda amount: display.advance(task, amount)
+        yield advance
     finally:
         display.remove_task(task)
 

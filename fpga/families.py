@@ -1,8 +1,12 @@
-"""FPGA families and devices: how each is synthesised, and what counts as its area."""
+"""FPGA families and standard cells: how each is synthesised, and what counts as its area."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from fanin.errors import InputError, ToolError, choose
+from fanin.files import PathLike
 from fanin.tools import yowasp
 
 
@@ -44,6 +48,15 @@ class Family:
     router: Router | None = None
     #: Smallest first.
     devices: tuple[Device, ...] = ()
+    #: Carry cells that ``luts`` leaves out, since each shares a logic cell with a LUT.
+    carries: str = ""
+    #: The library of a family of standard cells.
+    liberty: Path | None = None
+
+    @property
+    def unit(self) -> str:
+        """What the A of AT² is counted in."""
+        return "µm²" if self.liberty else "LUT"
 
 
 UP5K = Device("iCE40UP5K", 5280, ("--up5k", "--package", "sg48"))
@@ -62,6 +75,7 @@ ICE40 = Family(
     ram_bits={"SB_RAM40_4K.*": 4096, "SB_SPRAM256KA": 262_144},
     router=Router(yowasp.NEXTPNR_ICE40, "pcf", "asc", yowasp.ICEPACK, (), "bin", "ICESTORM_LC"),
     devices=(UP5K, HX8K),
+    carries="SB_CARRY",
 )
 ECP5 = Family(
     name="ecp5",
@@ -93,5 +107,34 @@ XC7 = Family(
     flip_flops="FD[CPRS]E(_1)?",
     ram_bits={"RAMB18E1": 18_432, "RAMB36E1": 36_864},
 )
+ASIC = Family(
+    name="asic",
+    lut_inputs=4,
+    synthesis="synth -flatten -noabc",
+    luts={},
+    flip_flops="",
+    ram_bits={},
+    # Where Debian's qflow-tech-osu018 puts its 0.18 µm library.
+    liberty=Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib"),
+)
 
-FAMILIES = {family.name: family for family in (ICE40, ECP5, XC7)}
+FAMILIES = {family.name: family for family in (ICE40, ECP5, XC7, ASIC)}
+
+
+def find_family(name: str, liberty: PathLike | None = None) -> Family:
+    """The family of this name. Standard cells are those of ``liberty`` or FANIN_LIBERTY, if set."""
+    family = choose("family", name, FAMILIES)
+    if family.liberty is None:
+        if liberty is not None:
+            raise InputError(f"A Liberty file is for the family asic, not for {family.name}")
+        return family
+    if named := liberty or os.environ.get("FANIN_LIBERTY"):
+        if not Path(named).is_file():
+            raise InputError(f"The Liberty file {named} does not exist")
+        return replace(family, liberty=Path(named))
+    if not family.liberty.is_file():
+        raise ToolError(
+            "The family asic needs a standard-cell library. Name a Liberty file with --liberty, "
+            "or on Debian and Ubuntu install qflow-tech-osu018."
+        )
+    return family

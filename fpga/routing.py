@@ -70,12 +70,15 @@ class Target:
         folder = self._nextpnr("Packing", ["--pack-only"], SECONDS)
         return dict(json.loads((folder / "report.json").read_text())["utilization"])
 
-    def _check_fit(self) -> None:
+    def _check_luts(self) -> None:
         if self.core.total.luts > self.device.luts:
             raise FitError(
                 f"The core has {self.core.total.luts:,} LUTs, and the {self.device.name} has "
                 f"{self.device.luts:,}. Train with a smaller --luts."
             )
+
+    def _check_fit(self) -> None:
+        self._check_luts()
         for cell, count in self._usage().items():
             if count["used"] > count["available"]:
                 raise FitError(
@@ -89,28 +92,31 @@ class Target:
 
         A run that reaches its time limit gives way to the next seed, and to the quicker router.
         """
-        self._check_fit()
-        cells = self.cells_used()
+        self._check_luts()
+        seconds = 120 + (self.core.total.luts + self.core.total.flip_flops) / 8
         options = [f"--{self.router.writes}", "routed.txt", "--timing-allow-fail"]
         for attempt in range(seed, seed + _SEEDS):
             try:
                 # nextpnr takes a positive 32-bit seed.
                 choice = ["--seed", str(attempt % (2**31 - 1) + 1), "--router", router]
-                folder = self._nextpnr("Routing", [*options, *choice], 120 + cells / 10)
+                folder = self._nextpnr("Routing", [*options, *choice], seconds)
                 break
             except TimeLimitError:
                 if attempt == seed + _SEEDS - 1:
                     raise
                 router = "router2"
             except ToolError as error:
+                self._check_fit()
                 if not re.search("Unable to (place|find)|Failed to (route|expand)", str(error)):
                     raise
                 raise FitError(
-                    f"The design takes {cells:,} of the {self.device.luts:,} logic cells of the "
-                    f"{self.device.name}, too many to place. Train with a smaller --luts.\n{error}"
+                    f"The design takes {self.cells_used():,} of the {self.device.luts:,} logic "
+                    f"cells of the {self.device.name}, too many to place. Train with a smaller "
+                    f"--luts.\n{error}"
                 ) from None
-        clocks = json.loads((folder / "report.json").read_text())["fmax"]
-        fmax = min(clock["achieved"] for clock in clocks.values())
+        report = json.loads((folder / "report.json").read_text())
+        fmax = min(clock["achieved"] for clock in report["fmax"].values())
+        cells = report["utilization"][self.router.logic_cell]["used"]
         routing = Routing(
             self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router
         )

@@ -11,6 +11,7 @@ from typing import Self
 
 from fanin import progress
 from fanin.fpga.families import Family
+from fanin.fpga.liberty import LIBERTY, Library, lend, read_library
 from fanin.hdl.verilog import CORE, SEPARATOR
 from fanin.tools import cache, yowasp
 
@@ -19,30 +20,41 @@ SECONDS = 1800
 #: The stage of whatever stands outside the kept modules.
 CONTROL = "control"
 
-_KEPT = re.compile(rf"{CORE}.*{SEPARATOR}(\w+?)_(\d+)(_registers)?")
+_KEPT = re.compile(rf"{CORE}.*{SEPARATOR}(\w+?)_(\d+)(_registers|_cell\d+)?")
 
 _SCRIPT = """\
 read_verilog -sv core.v
+{flatten}
 wreduce t:$shr
 techmap -map tables.v t:$shr
-{synthesis} -top {top}
+{synthesis}
 tee -q -o area.json stat -json
 select {top}*
 write_rtlil -selected core.il
 """
+_STANDARD_CELLS = f"""\
+read_liberty -lib -ignore_miss_func -ignore_miss_dir {LIBERTY}
+{{synthesis}}
+dfflibmap -liberty {LIBERTY}
+abc -liberty {LIBERTY}
+opt_clean -purge"""
 
 
 @dataclass(frozen=True)
 class Area:
-    """``luts`` counts every cell that takes a LUT's place. ``cells`` is Yosys's own count."""
+    """``luts`` counts every cell that takes a LUT's place. ``cells`` is Yosys's own count.
+
+    ``size`` is the A of AT²: the LUTs and any other carry cells, or the area of standard cells.
+    """
 
     luts: int
     flip_flops: int
     ram_bits: int
     cells: Mapping[str, int]
+    size: float
 
     @classmethod
-    def of(cls, cells: Mapping[str, int], family: Family) -> Self:
+    def of(cls, cells: Mapping[str, int], family: Family, library: Library | None = None) -> Self:
         def total(worth: Mapping[str, int]) -> int:
             return sum(
                 count * each
@@ -51,8 +63,14 @@ class Area:
                 if re.fullmatch(pattern, cell)
             )
 
-        counts = total(family.luts), total({family.flip_flops: 1}), total(family.ram_bits)
-        return cls(*counts, dict(sorted(cells.items())))
+        ordered = dict(sorted(cells.items()))
+        if library:
+            flip_flops = sum(count for cell, count in cells.items() if cell in library.registers)
+            return cls(0, flip_flops, 0, ordered, library.area(cells))
+        luts, flip_flops = total(family.luts), total({family.flip_flops: 1})
+        return cls(
+            luts, flip_flops, total(family.ram_bits), ordered, luts + total({family.carries: 1})
+        )
 
 
 @dataclass(frozen=True)
@@ -65,17 +83,25 @@ class Netlist:
     stages: Mapping[str, Area]
 
 
-def synthesise(verilog: str, family: Family) -> Netlist:
-    script = _SCRIPT.format(synthesis=family.synthesis, top=CORE)
+def synthesise(verilog: str, family: Family, *, flatten: bool = False) -> Netlist:
+    """Map the core. With ``flatten``, Yosys may optimise across the modules that it should keep."""
+    library = read_library(family.liberty) if family.liberty else None
+    synthesis = f"{family.synthesis} -top {CORE}"
+    script = _SCRIPT.format(
+        flatten="setattr -mod -unset keep_hierarchy" if flatten else "",
+        synthesis=_STANDARD_CELLS.format(synthesis=synthesis) if library else synthesis,
+        top=CORE,
+    )
     tables = resources.files("fanin.fpga").joinpath("tables.v").read_text()
 
     def make(folder: Path) -> None:
         (folder / "core.v").write_text(verilog)
         (folder / "tables.v").write_text(tables)
-        with progress.step(f"Synthesising for {family.name}"):
+        with progress.step(f"Synthesising for {family.name}"), lend(library, folder):
             yowasp.yosys("Synthesis", script, log=folder / "synthesis.log", seconds=SECONDS)
 
-    folder = cache.cached("builds/netlist", [verilog, script, tables, yowasp.YOSYS.version], make)
+    key = [verilog, script, tables, yowasp.YOSYS.version, library and library.digest]
+    folder = cache.cached("builds/netlist", key, make)
     modules = {
         name.removeprefix("\\"): module["num_cells_by_type"]
         for name, module in json.loads((folder / "area.json").read_text())["modules"].items()
@@ -91,11 +117,11 @@ def synthesise(verilog: str, family: Family) -> Netlist:
         return found
 
     total = cells_in(CORE)
-    # A kept module is called STAGE_LEVEL, and levels put the stages in the order of the data.
+    # A kept module begins with STAGE_LEVEL, and levels put the stages in the order of the data.
     kept = {name: _KEPT.fullmatch(name) for name in modules[CORE]}
     stages = defaultdict[str, Counter[str]](Counter)
     for _, stage, name in sorted((int(part[2]), part[1], n) for n, part in kept.items() if part):
-        stages[stage] += cells_in(name)
+        stages[stage].update({kind: modules[CORE][name] * n for kind, n in cells_in(name).items()})
     stages[CONTROL] = total - sum(stages.values(), Counter[str]())
-    areas = {name: Area.of(cells, family) for name, cells in stages.items()}
-    return Netlist(family, folder / "core.il", Area.of(total, family), areas)
+    areas = {name: Area.of(cells, family, library) for name, cells in stages.items()}
+    return Netlist(family, folder / "core.il", Area.of(total, family, library), areas)

@@ -98,6 +98,15 @@ class Quantiser:
         return _order(high).view(np.float64)
 
 
+def roundest(low: int, high: int) -> int:
+    """The code above ``low`` and up to ``high`` with the most trailing zeros.
+
+    A comparison ignores the bits under its constant's trailing zeros, so round cuts are cheap.
+    """
+    zeros = (low ^ high).bit_length() - 1
+    return high >> zeros << zeros
+
+
 def _order(bits: NDArray[np.int64]) -> NDArray[np.int64]:
     """Map float64 bit patterns to integers in the floats' order. It is its own inverse."""
     return bits ^ ((bits >> 63) & _MAGNITUDE)
@@ -132,3 +141,24 @@ def _quantise(
             saturated += clipped != free
             codes[row, i] = np.int64(clipped)
     return saturated
+
+
+def cut_codes(
+    quantisers: Sequence[Quantiser], features: NDArray[np.int64], thresholds: NDArray[np.float64]
+) -> NDArray[np.int64]:
+    """The least code that passes each comparison ``x[feature] >= threshold``.
+
+    The comparison on codes then gives the same answer for every finite value.
+    """
+    cuts = np.empty(len(features), np.int64)
+    for feature in np.unique(features):
+        quantiser, mine = quantisers[feature], thresholds[features == feature]
+        codes = np.floor((mine - quantiser.offset) / quantiser.scale)
+        inside = (codes >= 1) & (codes <= quantiser.top)
+        if not inside.all() or (quantiser.least(codes) != mine).any():
+            raise InputError(
+                f"Each threshold on feature {feature} must be the least value of a code from 1 to "
+                f"{quantiser.top}, unlike some of {mine.tolist()[:8]}"
+            )
+        cuts[features == feature] = codes
+    return cuts

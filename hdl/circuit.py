@@ -1,4 +1,4 @@
-"""A combinational network of lookup tables, simplified as it is built.
+"""A combinational network of one-bit cells, mostly lookup tables, simplified as it is built.
 
 Blocks describe themselves here, one table for each LUT of the device. Synthesis is later told to
 keep that structure, so constants must be folded and twins merged beforehand.
@@ -7,8 +7,10 @@ keep that structure, so constants must be folded and twins merged beforehand.
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from amaranth.hdl import Const
 from numpy.typing import ArrayLike, NDArray
 
 from fanin.errors import InputError
@@ -21,31 +23,47 @@ ONE: Net = 1
 MAX_TABLE_INPUTS = 12
 
 
-@dataclass(frozen=True)
-class Lut:
-    """Bit ``a`` of ``table`` is the output when the inputs, lowest first, spell ``a``."""
+#: One bit as an Amaranth expression of a cell's inputs. Equal logic must compare equal.
+Logic = Callable[[Any], Any]
 
+
+@dataclass(frozen=True)
+class Table:
+    """Bit ``a`` of ``entries`` is the output when the inputs, lowest first, spell ``a``."""
+
+    entries: int
+
+    def __call__(self, address: Any) -> Any:
+        return Const(self.entries, 1 << len(address)).bit_select(address, 1)
+
+
+@dataclass(frozen=True)
+class Cell:
     inputs: tuple[Net, ...]
-    table: int
+    logic: Logic
+
+    @property
+    def inverts(self) -> bool:
+        return len(self.inputs) == 1 and self.logic == Table(0b01)
 
 
 class Circuit:
     """Lookup tables in named stages. ``lut_inputs`` is the size that blocks should aim for."""
 
-    def __init__(self, *, input_bits: int, lut_inputs: int) -> None:
+    def __init__(self, *, input_bits: int, lut_inputs: int = 4) -> None:
         if not 3 <= lut_inputs <= MAX_TABLE_INPUTS:
             raise InputError(f"A LUT has 3 to {MAX_TABLE_INPUTS} inputs, not {lut_inputs}")
         self.lut_inputs = lut_inputs
         self.inputs: Sequence[Net] = range(2, 2 + input_bits)
-        self.luts: dict[Net, Lut] = {}
+        self.cells: dict[Net, Cell] = {}
         self.stages: dict[str, list[Net]] = {}
         self._stage = "logic"
-        self._known: dict[Lut, Net] = {}
+        self._known: dict[Cell, Net] = {}
 
     def begin(self, stage: str) -> None:
-        """Put the tables that follow in a new stage."""
+        """Put the cells that follow in ``stage``, which is the present one or a new one."""
         self._stage = stage
-        self.stages[stage] = []
+        self.stages.setdefault(stage, [])
 
     def lookup(self, inputs: Sequence[Net], table: ArrayLike) -> Net:
         """The net that is ``table[address]``, where ``inputs`` are the address, lowest first."""
@@ -55,12 +73,16 @@ class Circuit:
         if len(inputs) == 1 and entries[1]:
             return inputs[0]
         packed = np.packbits(entries, bitorder="little").tobytes()
-        lut = Lut(tuple(inputs), int.from_bytes(packed, "little"))
-        if lut not in self._known:
-            net = self._known[lut] = 2 + len(self.inputs) + len(self.luts)
-            self.luts[net] = lut
+        return self.cell(inputs, Table(int.from_bytes(packed, "little")))
+
+    def cell(self, inputs: Sequence[Net], logic: Logic) -> Net:
+        """The net that is ``logic`` of ``inputs``, which is left to synthesis to map."""
+        cell = Cell(tuple(inputs), logic)
+        if cell not in self._known:
+            net = self._known[cell] = 2 + len(self.inputs) + len(self.cells)
+            self.cells[net] = cell
             self.stages.setdefault(self._stage, []).append(net)
-        return self._known[lut]
+        return self._known[cell]
 
     def function(
         self, inputs: Sequence[Net], rule: Callable[[NDArray[np.int64]], ArrayLike]
@@ -71,19 +93,18 @@ class Circuit:
     def support(self, outputs: Iterable[Net]) -> set[Net]:
         """``outputs``, and every net that they depend on."""
         live = set(outputs)
-        for net in reversed(self.luts):
+        for net in reversed(self.cells):
             if net in live:
-                live.update(self.luts[net].inputs)
+                live.update(self.cells[net].inputs)
         return live
 
     def _simplify(
         self, inputs: Sequence[Net], table: NDArray[np.bool_]
     ) -> tuple[list[Net], NDArray[np.bool_]]:
         """The same function of distinct, ordered inputs, none constant, inverted or idle."""
-        # The only table of one input that survives simplification is an inverter.
-        inverted = [net in self.luts and len(self.luts[net].inputs) == 1 for net in inputs]
+        inverted = [net in self.cells and self.cells[net].inverts for net in inputs]
         sources = [
-            self.luts[n].inputs[0] if i else n for n, i in zip(inputs, inverted, strict=True)
+            self.cells[n].inputs[0] if i else n for n, i in zip(inputs, inverted, strict=True)
         ]
         nets = sorted(set(sources) - {ZERO, ONE})
         values = dict(zip(nets, address_bits(len(nets)), strict=True))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
+from fanin.golden.threshold.formulas import Theory
 from fanin.hdl.beats import Beats, Stream
 
 #: The name of the output port among the streams of a :data:`Response`.
@@ -88,6 +89,8 @@ class Design(Behaviour):
     kind: ClassVar[str]
     #: The name of each column of raw values.
     features: tuple[str, ...]
+    #: Whether raw values are whole numbers of any size, which must not pass through a float.
+    whole_numbers: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -141,6 +144,18 @@ class Design(Behaviour):
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
         """Raw values aimed at what random ones would miss, each batch with the name of its aim."""
         return iter(())
+
+    def specification(self, beat: Any) -> Any:
+        """The output's data for an input ``beat``, as the plainest Amaranth expression.
+
+        A design that has one can be proved equal to it.
+        """
+        raise InputError(f"A design of kind {self.kind!r} has no specification to prove")
+
+    @property
+    def theory(self) -> Theory | None:
+        """What Beiu's measures make of the design, if it is a network of threshold gates."""
+        return None
 
     def with_scores(self) -> Self:
         """The same design with its scores on the output port."""

@@ -1,8 +1,10 @@
 """The placing of pipeline registers in a circuit, and the logic that stalls them."""
 
 import itertools
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, unsigned
@@ -11,26 +13,33 @@ from amaranth.lib.wiring import In, Out
 
 from fanin.errors import InputError
 from fanin.hdl.circuit import ONE, ZERO, Circuit, Net
-from fanin.hdl.verilog import keep
+from fanin.hdl.design import Design
+from fanin.hdl.verilog import keep, keep_cell
 
 LOGIC_DEPTH = 3
+
+
+def check_logic_depth(logic_depth: int | None) -> None:
+    if logic_depth is not None and logic_depth < 1:
+        raise InputError(f"A cycle holds at least 1 level of logic, not {logic_depth}")
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """What a circuit must deliver, and in how many levels of LUTs a cycle.
 
-    ``probes`` are inner values to show to a bench.
+    ``probes`` are inner values to show to a bench. With no ``logic_depth`` there is no register.
+    If ``apart``, synthesis keeps each cell apart from every other, and not only level from level.
     """
 
     circuit: Circuit
     outputs: Sequence[Net]
     probes: Mapping[str, Sequence[Net]]
-    logic_depth: int = LOGIC_DEPTH
+    logic_depth: int | None = LOGIC_DEPTH
+    apart: bool = False
 
     def __post_init__(self) -> None:
-        if self.logic_depth < 1:
-            raise InputError(f"A cycle holds at least 1 level of logic, not {self.logic_depth}")
+        check_logic_depth(self.logic_depth)
 
     def live(self) -> set[Net]:
         """The nets that an output or a probe depends on."""
@@ -46,7 +55,7 @@ class Plan:
             first, depth = len(levels), dict[Net, int]()
             for net in nets:
                 if net in live:
-                    depth[net] = 1 + max(depth.get(n, -1) for n in self.circuit.luts[net].inputs)
+                    depth[net] = 1 + max(depth.get(n, -1) for n in self.circuit.cells[net].inputs)
                     if first + depth[net] == len(levels):
                         levels.append((stage, []))
                     levels[first + depth[net]][1].append(net)
@@ -54,7 +63,9 @@ class Plan:
 
     @property
     def latency(self) -> int:
-        """Cycles from a beat in to its beat out. The output is always registered."""
+        """Cycles from a beat in to its beat out. A pipeline's output is always registered."""
+        if self.logic_depth is None:
+            return 0
         return max(-(-len(self.levels()) // self.logic_depth), 1)
 
 
@@ -65,6 +76,8 @@ class Pipeline(wiring.Component):
     together. When the sink stalls, one spare register catches the beat in flight, so ``i.ready``
     comes from a flip-flop and no path runs from an input port to an output port. A reset empties
     the pipeline. The payloads' bits are the circuit's inputs and the plan's outputs, in order.
+
+    A plan with no ``logic_depth`` gives plain logic, and the handshake passes straight through.
     """
 
     i: Any
@@ -89,7 +102,7 @@ class Pipeline(wiring.Component):
         with m.If(advance):
             m.d.sync += [after.eq(before) for before, after in itertools.pairwise(valid)]
 
-        datapath = _Datapath(m, self._plan, Value.cast(self.i.payload), advance)
+        datapath = _Datapath(m, platform, self._plan, Value.cast(self.i.payload), advance)
         for name, probe in self.probes.items():
             nets = self._plan.probes[name]
             cycle = datapath.cycle_after(nets)
@@ -97,8 +110,17 @@ class Pipeline(wiring.Component):
             m.d.comb += probe.valid.eq(valid[cycle] & advance)
 
         result = Signal(len(self._plan.outputs))
-        spare = Signal.like(result, reset_less=True)
         m.d.comb += result.eq(datapath.word(self._plan.outputs, self.latency))
+        if not self.latency:
+            m.d.comb += [
+                advance.eq(self.o.ready),
+                self.i.ready.eq(advance),
+                self.o.valid.eq(self.i.valid),
+                Value.cast(self.o.payload).eq(result),
+            ]
+            return m
+
+        spare = Signal.like(result, reset_less=True)
         m.d.sync += spare.eq(Mux(advance, result, spare))
         m.d.sync += advance.eq(self.o.ready | ~self.o.valid)
         m.d.comb += [
@@ -107,6 +129,22 @@ class Pipeline(wiring.Component):
             Value.cast(self.o.payload).eq(Mux(advance, result, spare)),
         ]
         return m
+
+
+class PlannedDesign(Design):
+    """A design whose hardware is one :class:`Plan`. It has a ``logic_depth`` among its fields."""
+
+    @property
+    @abstractmethod
+    def plan(self) -> Plan: ...
+
+    @cached_property
+    def latency(self) -> int:
+        return self.plan.latency
+
+    def component(self) -> Pipeline:
+        sink, source = self.ports.input, self.ports.output
+        return Pipeline(self.plan, input_shape=sink.beat_bits, output_shape=source.beat_bits)
 
 
 class _Datapath:
@@ -118,16 +156,18 @@ class _Datapath:
     one. It is named by its stage and its first level, from which a report sums each stage's area.
     """
 
-    def __init__(self, m: Module, plan: Plan, payload: Value, advance: Signal) -> None:
+    def __init__(
+        self, m: Module, platform: Any, plan: Plan, payload: Value, advance: Signal
+    ) -> None:
         circuit, levels, live = plan.circuit, plan.levels(), plan.live()
-        self._depth = plan.logic_depth
+        self._depth = plan.logic_depth or len(levels) + 1
         self._advance = advance
         self._stage_of_level = [stage for stage, _ in levels]
         self._level = {net: level for level, (_, nets) in enumerate(levels) for net in nets}
         self._copies: dict[Net, list[Signal]] = {}
 
         homes: list[Module] = []
-        for level, stage in enumerate(self._stage_of_level):
+        for level, stage in enumerate(() if plan.apart else self._stage_of_level):
             if level - self._depth >= self._stage_of_level.index(stage):
                 homes.append(homes[level - self._depth])
             else:
@@ -137,7 +177,7 @@ class _Datapath:
         # from the tables, or Yosys would turn part of a table into a register's set or reset.
         banks: dict[str, Module] = {}
         self._register_home = [] if levels else [m]
-        for first in range(0, len(levels), self._depth):
+        for first in range(0, len(levels) if plan.latency else 0, self._depth):
             last = min(first + self._depth, len(levels)) - 1
             stage = self._stage_of_level[last]
             if stage not in banks:
@@ -150,11 +190,13 @@ class _Datapath:
                 m.d.comb += self._copies[net][0].eq(payload[bit])
         for level, (stage, nets) in enumerate(levels):
             for index, net in enumerate(nets):
-                lut = circuit.luts[net]
-                self._copies[net] = [Signal(name=f"{stage}{level}_{index}")]
-                address = self.word(lut.inputs, level // self._depth)
-                table = Const(lut.table, 1 << len(lut.inputs))
-                homes[level].d.comb += self._copies[net][0].eq(table.bit_select(address, 1))
+                cell, result = circuit.cells[net], Signal(name=f"{stage}{level}_{index}")
+                self._copies[net] = [result]
+                bits = self.word(cell.inputs, level // self._depth)
+                if plan.apart:
+                    keep_cell(m, platform, stage, level, cell.logic, bits, result)
+                else:
+                    homes[level].d.comb += result.eq(cell.logic(bits))
 
     def cycle_after(self, nets: Sequence[Net]) -> int:
         """The cycle in which the stage that makes ``nets`` hands them on."""

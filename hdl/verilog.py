@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from amaranth.back import rtlil
-from amaranth.hdl import Cat, ClockSignal, Instance, Module, Signal, Value
+from amaranth.hdl import Cat, ClockDomain, ClockSignal, Instance, Module, Signal, Value
 
 from fanin.hdl.beats import Stream
+from fanin.hdl.circuit import Logic
 from fanin.hdl.design import Ports
 from fanin.tools import cache, yowasp
 
@@ -40,9 +41,44 @@ def keep(parent: Module, name: str, child: Any) -> None:
     parent.submodules[name + _KEPT] = child
 
 
+class _Cells:
+    """The platform of :func:`convert`. It gathers one module for each different cell."""
+
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self._names: dict[tuple[str, Logic, int], str] = {}
+        self.modules: list[str] = []
+
+    def module(self, stage: str, level: int, logic: Logic, width: int) -> str:
+        if (stage, logic, width) not in self._names:
+            name = f"{self._top}.{stage}_{level}_cell{len(self._names)}{_KEPT}"
+            m, x, y = Module(), Signal(width, name="x"), Signal(name="y")
+            m.d.comb += y.eq(logic(x))
+            self.modules.append(rtlil.convert(m, name=name, ports=[x, y], emit_src=False))
+            self._names[stage, logic, width] = name
+        return self._names[stage, logic, width]
+
+
+def keep_cell(
+    m: Module, platform: Any, stage: str, level: int, logic: Logic, bits: Value, result: Signal
+) -> None:
+    """Drive ``result`` with ``logic`` of ``bits``.
+
+    :func:`convert` makes that an instance of a kept module, which all like cells of the stage
+    share. So synthesis maps each kind of gate once, however wide the design.
+    """
+    if isinstance(platform, _Cells):
+        module = platform.module(stage, level, logic, len(bits))
+        m.submodules[f"{result.name}_cell"] = Instance(module, i_x=bits, o_y=result)
+    else:
+        m.d.comb += result.eq(logic(bits))
+
+
 def convert(module: Any, *, top: str, ports: Sequence[Signal]) -> str:
     """Verilog for ``module``, the same byte for byte wherever it is made."""
-    text = rtlil.convert(module, name=top, ports=ports, emit_src=False)
+    cells = _Cells(top)
+    text = rtlil.convert(module, name=top, platform=cells, ports=ports, emit_src=False)
+    text = "".join([text, *cells.modules])
     text = re.sub(rf"(?m)^(?=module \S+{_KEPT}$)", r"attribute \\keep_hierarchy 1\n", text)
     text = re.sub(rf"\\{top}(\.\w+)+", lambda name: name[0].replace(".", SEPARATOR), text)
     text = text.replace(_KEPT, "")
@@ -95,6 +131,8 @@ def core_verilog(component: Any, ports: Ports) -> str:
     Each probe is a pair of wires in the top module, ``probe_NAME`` and ``probe_NAME_valid``.
     """
     m = Module()
+    # Named here so that a core with no register has the same ports as any other.
+    m.domains.sync = domain = ClockDomain()
     m.submodules.core = component
     sink, source = _axi_signals("s_axis", ports.input), _axi_signals("m_axis", ports.output)
     m.d.comb += [
@@ -109,4 +147,5 @@ def core_verilog(component: Any, ports: Ports) -> str:
         probe = component.probes[name]
         m.d.comb += Signal(stream.beat_bits, name=f"probe_{name}").eq(probe.payload)
         m.d.comb += Signal(name=f"probe_{name}_valid").eq(probe.valid)
-    return convert(m, top=CORE, ports=[*sink.values(), *source.values()])
+    pins: list[Any] = [*sink.values(), *source.values(), domain.clk, domain.rst]
+    return convert(m, top=CORE, ports=pins)

@@ -11,6 +11,7 @@ from pathlib import Path
 from fanin.files import write_file
 from fanin.hdl.design import Behaviour, Ports, Stimulus
 from fanin.sim import build
+from fanin.sim.proof import Proof
 from fanin.sim.scoreboard import Expectation, Failure, Scoreboard
 from fanin.sim.simulation import FULL_RATE, Outcome, Simulation, Traffic, simulate
 
@@ -46,6 +47,8 @@ class Verification:
     seconds: float
     vectors_per_second: float
     failure: Failure | None
+    #: Where one was asked for. The run has passed only if the core was proved.
+    proof: Proof | None = None
 
 
 @dataclass(frozen=True, eq=False)

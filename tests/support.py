@@ -47,9 +47,10 @@ def evaluate(circuit, outputs, words):
     words = np.array(words, object)
     values = {ZERO: np.zeros(len(words), int), ONE: np.ones(len(words), int)}
     values |= {net: (words >> bit & 1).astype(int) for bit, net in enumerate(circuit.inputs)}
-    for net, lut in circuit.luts.items():
-        address = sum(values[source] << bit for bit, source in enumerate(lut.inputs))
-        values[net] = np.array([lut.table >> a & 1 for a in range(1 << len(lut.inputs))])[address]
+    for net, cell in circuit.cells.items():
+        address = sum(values[source] << bit for bit, source in enumerate(cell.inputs))
+        table = [cell.logic.entries >> a & 1 for a in range(1 << len(cell.inputs))]
+        values[net] = np.array(table)[address]
     return sum(values[net] << bit for bit, net in enumerate(outputs)).tolist()
 
 

@@ -54,7 +54,12 @@ def _array(source: str, name: str, value: Any) -> NDArray[Any]:
         check_size(source, value.shape[0], math.prod(value.shape[1:]))
         value = value.toarray()
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
+        # NumPy rounds a list of integers to floats if no one type of integer holds them all.
+        rounded = (
+            isinstance(value, list) and array.dtype == np.float64 and (abs(array) >= 2**63).any()
+        )
+        return np.asarray(value, object) if rounded else array
     except ValueError:
         raise InputError(f"{source}: the rows of {name} differ in length. Pad them.") from None
 

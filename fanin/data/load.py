@@ -13,6 +13,7 @@ from fanin.data.layout import schema_layout, training_layout
 from fanin.data.schema import Column, Dataset, Schema
 from fanin.data.sources import Source, read_table
 from fanin.data.table import Mask, Table, counted, listed, quoted
+from fanin.data.whole import Wholes, read_wholes
 from fanin.errors import InputError
 
 
@@ -69,16 +70,19 @@ def load_test(source: Source, schema: Schema, *, labels: Iterable[object] = ()) 
     return Dataset(schema, X, label_array(found, rows, spelling), tuple(table.notes))
 
 
-def load_complete_rows(source: Source, schema: Schema) -> Dataset:
+def load_complete_rows(source: Source, schema: Schema, *, whole: bool = False) -> Dataset:
     """Rows with or without labels, by a model's schema. Incomplete ones are left out."""
-    table, _, matrix, cells = _read_by_schema(source, schema, labelled=False)
+    table, _, matrix, cells = _read_by_schema(source, schema, labelled=False, whole=whole)
     rows = _complete_rows(table, cells) if cells else np.ones(table.height, dtype=bool)
     return Dataset(schema, _features(table, schema, matrix, cells, rows), None, tuple(table.notes))
 
 
-def load_rows(source: Source, schema: Schema) -> Dataset:
-    """Rows to predict, read by a model's schema: one out for each one in, or an error."""
-    table, _, matrix, cells = _read_by_schema(source, schema, labelled=False)
+def load_rows(source: Source, schema: Schema, *, whole: bool = False) -> Dataset:
+    """Rows to predict, read by a model's schema: one out for each one in, or an error.
+
+    If ``whole``, the values must be whole numbers, and are kept exactly at any size.
+    """
+    table, _, matrix, cells = _read_by_schema(source, schema, labelled=False, whole=whole)
     _check_short_row(table, ())
     gaps = [(int(gap.argmax()), at) for at, read in cells.items() if (gap := read.missing).any()]
     if gaps:
@@ -105,17 +109,18 @@ def _training_cells(table: Table, positions: list[int]) -> dict[int, Numbers | W
 
 
 def _read_by_schema(
-    source: Source, schema: Schema, *, labelled: bool
+    source: Source, schema: Schema, *, labelled: bool, whole: bool = False
 ) -> tuple[Table, int | None, NDArray[Any] | None, dict[int, Numbers | Words]]:
     categories = [category for column in schema.columns for category in column.categories or ()]
     names = [column.name for column in schema.columns]
     table = read_table(source, labelled=labelled, names=names, categories=categories)
     positions, target = schema_layout(table, schema, labelled=labelled)
-    matrix = None if categories else whole_matrix(table, positions)
+    matrix = None if categories or whole else whole_matrix(table, positions)
     cells: dict[int, Numbers | Words] = {}
     if matrix is None:
         for column, position in zip(schema.columns, positions, strict=True):
-            cells[position] = (read_words if column.categories else read_numbers)(table, position)
+            read = read_wholes if whole else read_words if column.categories else read_numbers
+            cells[position] = read(table, position)
     return table, target, matrix, cells
 
 
@@ -155,6 +160,8 @@ def _features(
     cells: Mapping[int, Numbers | Words],
     rows: Mask,
 ) -> NDArray[Any]:
+    if exact := [read.exact for read in cells.values() if isinstance(read, Wholes)]:
+        return np.column_stack(exact)[rows]
     if matrix is None:
         return encode(table, schema.columns, cells, rows)
     return matrix if rows.all() else matrix[rows]

@@ -32,7 +32,8 @@ def noted(dataset: Dataset) -> Dataset:
 
 def complete_rows(model: Model, sources: Sequence[Source], *, quiet: bool) -> NDArray[Any] | None:
     """The features of every complete row in ``sources``, or None if there is no source."""
-    tables = [load_complete_rows(source, model.schema) for source in sources]
+    whole = model.design.whole_numbers
+    tables = [load_complete_rows(source, model.schema, whole=whole) for source in sources]
     return np.concatenate([(t if quiet else noted(t)).X for t in tables]) if tables else None
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,21 +24,32 @@ _FORMULA = re.compile(r"[=@\t\r].|[-+](?!(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$).", r
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """One of ``predictions`` for each row. ``saturated`` values lay outside their field's range."""
+    """One of ``predictions`` for each row. ``saturated`` values lay outside their field's range.
+
+    They are the design's first output. If it has ``others``, each of those is there by name.
+    """
 
     predictions: NDArray[Any]
     saturated: int
+    others: Mapping[str, NDArray[Any]]
 
     def csv(self) -> str:
-        """A table with the column ``prediction``. Text that is a formula gets an apostrophe."""
-        values, which = np.unique(self.predictions, return_inverse=True)
-        lines = []
-        for value in map(str, values.tolist()):
-            line = io.StringIO()
-            cell = f"'{value}" if _FORMULA.match(value) else value
-            csv.writer(line, lineterminator="\n").writerow([cell])
-            lines.append(line.getvalue())
-        return "prediction\n" + "".join(np.array(lines, object)[which])
+        """A table that starts with the column ``prediction``."""
+        columns = []
+        for column in (self.predictions, *self.others.values()):
+            values, which = np.unique(column, return_inverse=True)
+            columns.append(
+                np.array([_cell(str(value)) for value in values.tolist()], object)[which]
+            )
+        header = map(_cell, ("prediction", *self.others))
+        return "\n".join([",".join(header), *map(",".join, zip(*columns, strict=True)), ""])
+
+
+def _cell(text: str) -> str:
+    """``text`` as CSV. A formula gets an apostrophe."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow([f"'{text}" if _FORMULA.match(text) else text])
+    return line.getvalue()[:-1]
 
 
 def predict(
@@ -51,11 +63,17 @@ def predict(
     opened = open_model(model)
     if output is not None:
         check_writable(output, folder=False, inputs=[model, data])
-    values = noted(load_rows(data, opened.schema)).X
-    outputs, labels = back_end(opened, values)[:, 0], opened.design.class_labels
+    design = opened.design
+    values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
+    outputs = back_end(opened, values)
+    if design.whole_numbers or design.class_labels:
+        outputs = outputs.astype(np.int64)
+    first, *others = outputs.T
+    names = [field.name for field in design.ports.output.fields[1:]]
     prediction = Prediction(
-        outputs if labels is None else _as_given(labels)[outputs.astype(np.intp)],
-        note_saturation(opened.design, values),
+        first if design.class_labels is None else _as_given(design.class_labels)[first],
+        note_saturation(design, values),
+        dict(zip(names, others, strict=True)),
     )
     if output is not None:
         write_file(output, prediction.csv())

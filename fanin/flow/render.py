@@ -1,10 +1,12 @@
 """Results in words: for the terminal, and as a self-contained page."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fanin.flow.results import Build, Report
+    from fanin.golden.threshold.formulas import Theory
     from fanin.model import Evaluation, Model
     from fanin.sim.bench import Verification
 
@@ -18,9 +20,35 @@ def table(lines: Iterable[Line]) -> str:
     return "".join(f"{title:{width}}  {text}\n" for title, text in pairs)
 
 
+def number(value: float | None) -> str:
+    """Whole if it is that or is large, else to three figures. A huge one gets an exponent."""
+    if value is None:
+        return "–"
+    if abs(value) >= 1e9:
+        return f"{Decimal(value):.2e}".replace("e+", "e")
+    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
+
+
+def theory(found: "Theory | None") -> Iterator[Line]:
+    if found is None:
+        return
+    if paper := found.estimate:
+        figures = f"area {number(paper.area)}, depth {number(paper.depth)}, AT² {number(paper.at2)}"
+        yield "Beiu's theory", f"{figures}, by {paper.source}"
+    cost = found.counted
+    yield (
+        "Gates as built",
+        f"area {number(cost.area)}, depth {cost.depth}, AT² {number(cost.at2)}, by equation 2; "
+        f"size {cost.size:,}, fan-in {cost.largest_fan_in:,}, "
+        f"largest weight {number(cost.largest_weight)}",
+    )
+
+
 def model(trained: "Model") -> Iterator[Line]:
     yield "Design", trained.design.summary
-    yield accuracy(trained.evaluation)
+    if trained.design.class_labels:
+        yield accuracy(trained.evaluation)
+    yield from theory(trained.design.theory)
     if training := trained.training:
         yield "Area", f"{training.luts:,} LUTs on {trained.family}, of {training.budget:,} allowed"
 
@@ -41,6 +69,8 @@ def verification(result: "Verification") -> Iterator[Line]:
     yield "Integer design", f"RTL equal bit for bit on {result.compared:,} vectors, probes included"
     yield "Golden model", f"RTL agrees with float64 on {result.golden_compared:,} vectors"
     yield "Sent", f"{aims}; {result.vectors_per_second:,.0f} a second"
+    if result.proof:
+        yield "Proof", "RTL equals its specification on every input, by SAT"
 
 
 def build(result: "Build") -> Iterator[Line]:
@@ -60,36 +90,53 @@ def build(result: "Build") -> Iterator[Line]:
 
 def measurements(report: "Report") -> Iterator[Line]:
     area, timing = report.area, report.timing
-    counts = f"{area.luts:,} LUTs, {area.flip_flops:,} flip-flops, {area.ram_bits:,} RAM bits"
-    share = f"; {timing.device_share:.1%} of the {timing.device}'s LUTs" if timing else ""
-    yield "Area", f"{counts} on {report.family}{share}"
-    cycles = (
-        f"{report.latency} cycle{'s' * (report.latency != 1)}, at an interval of {report.interval}"
+    if report.family == "asic":
+        cells = f"{sum(area.cells.values()):,} cells, {area.flip_flops:,} of them flip-flops"
+        sized = f"; {number(timing.area)} once buffered and sized" if timing else ""
+        yield "Area", f"{number(area.size)} µm² in {cells}{sized}"
+    else:
+        carries = f"{number(area.size - area.luts)} carry cells, " * (area.size > area.luts)
+        counts = f"{carries}{area.flip_flops:,} flip-flops, {area.ram_bits:,} RAM bits"
+        share = f"; {timing.device_share:.1%} of the {timing.device}'s LUTs" if timing else ""
+        yield "Area", f"{area.luts:,} LUTs, {counts} on {report.family}{share}"
+    latency = cycles(report.latency) + f", at an interval of {report.interval}" * (
+        report.latency > 0
     )
     if timing is None:
-        yield "Latency", cycles
+        yield "Latency", latency
         yield "Fmax", f"not routed. {report.not_routed}"
         return
-    setting = "with the serial link" if report.build else "with a register on every port"
+    setting = (
+        "routed with the serial link" if report.build else "routed with a register on every port"
+    )
     if timing.router == "router2":
         setting += ", by nextpnr's quick router, which gives up some Fmax"
-    yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, routed {setting}"
-    yield "Latency", f"{cycles}: {timing.latency_ns:.1f} ns at Fmax"
-    yield "AT²", f"{timing.at2:,} LUT·ns²"
+    elif timing.router is None:
+        setting = f"from the delay of {timing.device}'s cells alone, with no layout"
+    yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, {setting}"
+    yield "Latency", f"{latency}: {number(timing.latency_ns)} ns{' at Fmax' * (report.latency > 0)}"
+    yield "AT²", f"{number(timing.at2)} {timing.unit}·ns²"
+
+
+def cycles(latency: int) -> str:
+    return f"{latency} cycle{'s' * (latency != 1)}" if latency else "combinational"
 
 
 def summary(report: "Report") -> Iterator[Line]:
     yield "Design", report.summary
-    yield accuracy(report.evaluation)
+    if report.labels:
+        yield accuracy(report.evaluation)
     yield from verification(report.verification)
     yield from measurements(report)
-    stages = (f"{name} {area.luts:,}" for name, area in report.stages.items())
-    yield "LUTs by stage", ", ".join(stages)
+    stages = (f"{name} {number(area.size)}" for name, area in report.stages.items())
+    yield f"{'Area' if report.family == 'asic' else 'LUTs'} by stage", ", ".join(stages)
+    yield from theory(report.theory)
     if report.build:
         yield from build(report.build)
 
 
-def html(report: "Report") -> str:
+def page(template: str, **values: Any) -> str:
+    """A page from a template in this package. All text is escaped."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -99,13 +146,16 @@ def html(report: "Report") -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = "{:,}".format
-    return environment.get_template("report.html.jinja").render(
+    environment.filters |= {"number": number, "cycles": cycles}
+    return environment.get_template(template).render(values)
+
+
+def html(report: "Report") -> str:
+    built = build(report.build) if report.build else ()
+    return page(
+        "report.html.jinja",
         report=report,
         accuracy=accuracy(report.evaluation)[1],
-        verified=[
-            *verification(report.verification),
-            *(build(report.build) if report.build else ()),
-        ],
+        verified=[*verification(report.verification), *built],
         measured=list(measurements(report)),
     )

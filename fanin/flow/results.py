@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fanin.fpga.routing import Routing
 from fanin.fpga.synthesis import Area
+from fanin.golden.threshold.formulas import Theory
 from fanin.hdl.design import Label
 from fanin.model import Evaluation, Training
 from fanin.sim.bench import Verification
@@ -28,15 +29,20 @@ class Build:
 
 @dataclass(frozen=True)
 class Timing:
-    """A routed core. ``at2`` is its LUTs times the square of ``latency_ns``."""
+    """A timed core. ``at2`` is its ``area``, in ``unit``, times the square of ``latency_ns``.
+
+    Standard cells are not routed, and fill no device.
+    """
 
     device: str
-    router: str
+    router: str | None
     fmax_mhz: float
     latency_ns: float
-    at2: int
-    device_luts: int
-    device_share: float
+    area: float
+    unit: str
+    at2: float
+    device_luts: int | None
+    device_share: float | None
 
 
 @dataclass(frozen=True)
@@ -56,5 +62,6 @@ class Report:
     interval: int
     timing: Timing | None
     not_routed: str | None
+    theory: Theory | None
     build: Build | None
     tools: Mapping[str, str]

@@ -17,8 +17,8 @@ from fanin.flow.results import Build, Report
 from fanin.flow.train import evaluate, family_for, train
 from fanin.flow.verify import require, verify_rows
 from fanin.fpga.boards import BOARDS
-from fanin.fpga.families import FAMILIES
-from fanin.fpga.routing import Routing
+from fanin.fpga.families import FAMILIES, find_family
+from fanin.fpga.measure import Measurement
 from fanin.model import Model
 from fanin.sim.bench import Verification
 from fanin.tools import process, verilator
@@ -52,7 +52,9 @@ def run(
     sources = [source for source in (None if trained else given, test) if source is not None]
     if trained:
         if training:
-            raise InputError(f"The model is trained already, so --{min(training)} cannot apply")
+            raise InputError(
+                f"The model is trained already, so --{min(training).replace('_', '-')} cannot apply"
+            )
         model = open_model(given)
         if test is not None:
             rows = noted(load_test(test, model.schema, labels=model.design.class_labels or ()))
@@ -60,7 +62,7 @@ def run(
     else:
         model = train(given, test=test, board=board, family=family, seed=seed, **training)
 
-    chosen_family = family_for(family, chosen_board, FAMILIES[model.family])
+    chosen_family = find_family(family_for(family, chosen_board, FAMILIES[model.family]).name)
     # The notes on these tables have been given already.
     values = complete_rows(model, sources, quiet=True)
     files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}
@@ -68,7 +70,7 @@ def run(
     def check() -> Verification:
         return require(verify_rows(model, values, sources, seed=seed))
 
-    def route() -> tuple[Build | Routing | str, Mapping[str, str | bytes]]:
+    def route() -> tuple[Build | Measurement | str, Mapping[str, str | bytes]]:
         if chosen_board is None:
             return route_alone(model.design, chosen_family, seed), {}
         return build_files(model, chosen_board, values, folder, seed)

@@ -13,6 +13,7 @@ from fanin.data.table import listed
 from fanin.errors import FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import board_target
+from fanin.flow.choice import FanIn, fan_ins, least_at2
 from fanin.flow.export import core_verilog
 from fanin.flow.inputs import checked_seed, noted
 from fanin.flow.predict import golden_outputs, note_saturation
@@ -44,6 +45,8 @@ def train(
     board: str | None = None,
     effort: str = "normal",
     image: tuple[int, int] | None = None,
+    pruning: float | None = None,
+    fan_in: FanIn = None,
     seed: int = 0,
 ) -> Model:
     """Train a classifier on ``data``, and save it as ``output`` if that is given.
@@ -51,39 +54,58 @@ def train(
     ``luts`` bounds the whole core on ``family``, and synthesis confirms it. With none, the size
     suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
     on ``test``, or else on a fifth of the rows, which are held out from training.
+
+    The kind ``boxes`` takes ``pruning`` and ``fan_in``, and with no ``luts`` is as large as the
+    training rows need.
     """
     seed = checked_seed(seed)
     if output is not None:
         check_writable(output, folder=False, inputs=[data, test])
     chosen_board = None if board is None else choose("board", board, BOARDS)
     chosen_family = family_for(family, chosen_board, ICE40)
+    if chosen_family.liberty:
+        raise InputError("A model is trained for an FPGA family. Then `report --family asic`.")
     if chosen_board and luts is not None and luts > chosen_board.device.luts:
         raise FitError(
             f"A core of {luts:,} LUTs cannot fit the {chosen_board.name}, whose "
             f"{chosen_board.device.name} has {chosen_board.device.luts:,}. Give a smaller --luts, "
             "or none."
         )
-    estimator = catalogue.estimator_class(kind)(
-        tuple_size=chosen_family.lut_inputs, effort=effort, random_state=seed
-    )
+    estimator = catalogue.estimator_class(kind)(random_state=seed)
+    takes, sizes = estimator.get_params(), fan_ins(fan_in, chosen_family)
+    for name, value in ("pruning", pruning), ("fan_in", fan_in):
+        if value is not None and name not in takes:
+            raise InputError(f"The kind {kind} takes no --{name.replace('_', '-')}")
+    for name, given in ("effort", effort != "normal"), ("image", image):
+        if given and name not in takes:
+            progress.note(f"--{name} makes no difference to the kind {kind}.")
 
     training = noted(load_training(data, label=label))
     classes = np.unique(np.asarray(training.y))
     if test is None:
-        training, testing = _hold_out(training, seed)
+        training, testing = hold_out(training, seed)
     else:
         testing = noted(load_test(test, training.schema, labels=classes))
-    estimator.set_params(image=image or training.schema.image)
+    devices = [chosen_board.device] if chosen_board else chosen_family.devices
+    settings = {
+        "tuple_size": chosen_family.lut_inputs,
+        "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else None,
+        "effort": effort,
+        "image": image or training.schema.image,
+        "pruning": pruning,
+        "fan_in": sizes[0] if len(sizes) == 1 else chosen_family.lut_inputs,
+    }
+    estimator.set_params(**{k: v for k, v in settings.items() if k in takes and v is not None})
 
-    if chosen_family.devices:
-        device = chosen_board.device if chosen_board else chosen_family.devices[0]
-        estimator.set_params(room=int(_SHARE_FOR_LUTS * device.luts))
-
-    def fit(budget: int | None) -> tuple[Design, int]:
+    def fit(budget: int | None) -> tuple[Any, int | None]:
         estimator.set_params(luts=budget).fit(training.X, training.y)
         design = catalogue.design_class(kind).lower(estimator, training.schema.features)
         return design, estimator.luts_
 
+    if len(sizes) > 1:
+        trial = fit(luts)[0]
+        trials = [replace(trial, fan_in=size) for size in sizes]
+        estimator.set_params(fan_in=least_at2(trials, chosen_family, seed).fan_in)
     # A budget that the user gave is not cut to fit a board: the build says by how much it misses.
     design, budget, used = _fit_to(fit, luts, chosen_family, None if luts else chosen_board)
     _note_silent_classes(design, training)
@@ -110,7 +132,7 @@ def family_for(name: str | None, board: Board | None, default: Family) -> Family
 
 
 def _fit_to(
-    fit: Callable[[int | None], tuple[Design, int]],
+    fit: Callable[[int | None], tuple[Design, int | None]],
     luts: int | None,
     family: Family,
     board: Board | None,
@@ -124,15 +146,15 @@ def _fit_to(
         design, aim = fit(aim)
         luts = luts or aim
         area = synthesise(core_verilog(design), family).total
-        fullness = area.luts / luts
+        fullness = area.luts / luts if luts else 0
         # Most cores would fit even if no register shared a cell with a LUT.
         at_most = area.luts + area.flip_flops + len(design.used_bits) + _LINK_CELLS
         if board and at_most > _FULLEST * board.device.luts:
             cells = board_target(design, board).cells_used()
             fullness = max(fullness, cells / (_FULLEST * board.device.luts))
         if fullness <= 1:
-            return design, luts, area.luts
-        aim = int(0.98 * min(aim, area.luts) / fullness)
+            return design, luts or area.luts, area.luts
+        aim = int(0.98 * min(aim or area.luts, area.luts) / fullness)
         progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
     raise FitError(f"After {_ATTEMPTS} tries the core is still too large, at {area.luts:,} LUTs")
 
@@ -148,7 +170,7 @@ def _note_silent_classes(design: Design, training: Dataset) -> None:
         )
 
 
-def _hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:
+def hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     """Split off the same share of each class, always leaving a class some rows to train on."""
     labels: NDArray[Any] = np.asarray(table.y)
     rng = np.random.default_rng(seed)

@@ -23,6 +23,8 @@ from fanin.hdl.design import OUTPUT, Design
 from fanin.model import Model
 from fanin.sim import plan
 from fanin.sim.bench import Bench, Block, Verification
+from fanin.sim.proof import Proof, prove
+from fanin.sim.scoreboard import Failure
 from fanin.tools import cache, process
 
 
@@ -31,16 +33,18 @@ def verify(
     *data: Source,
     vectors: int = plan.VECTORS,
     rtl: PathLike | None = None,
+    formal: bool = False,
     seed: int = 0,
 ) -> Verification:
     """Check the core on the rows of ``data``, on corner cases and on ``vectors`` random ones.
 
     ``rtl`` names a folder that :func:`rtl` wrote, to check its Verilog as it now stands.
+    With ``formal``, a SAT solver must also prove the core right for every input.
     A failure is returned and not raised: look at ``passed``.
     """
     opened = open_model(model)
     values = complete_rows(opened, data, quiet=False)
-    return verify_rows(opened, values, data, vectors=vectors, rtl=rtl, seed=seed)
+    return verify_rows(opened, values, data, vectors=vectors, rtl=rtl, formal=formal, seed=seed)
 
 
 def verify_rows(
@@ -50,6 +54,7 @@ def verify_rows(
     *,
     vectors: int = plan.VECTORS,
     rtl: PathLike | None = None,
+    formal: bool = False,
     seed: int = 0,
 ) -> Verification:
     """:func:`verify`, on ``values`` that have been read from ``sources``."""
@@ -59,12 +64,14 @@ def verify_rows(
             f"Verification needs at least 1 random vector, as a whole number, not {vectors}"
         )
     design, verilog = (model.design, None) if rtl is None else _exported(model, Path(rtl))
-    bench = plan.design_bench(design, verilog or core_verilog(design))
+    verilog = verilog or core_verilog(design)
+    bench = plan.design_bench(design, verilog)
+    proof = prove(design, verilog) if formal else None
 
     def rehearse() -> None:
         # The kernels load or compile at their first call, which can overlap the build.
         rows = design.random_values(np.random.default_rng(0), 1)
-        for sample in (rows, rows.astype(np.float64)):
+        for sample in [rows] if design.whole_numbers else [rows, rows.astype(np.float64)]:
             design.golden(design.initial_state(), sample)
             design.run(design.initial_state(), design.encode(sample).beats)
 
@@ -79,13 +86,25 @@ def verify_rows(
     if rtl is not None:
         options += ["--rtl", str(Path(rtl).absolute())]
     with progress.step("Co-simulating the core"):
-        return run_bench(
+        result = run_bench(
             bench,
             lambda: plan.everything(design, values, vectors=vectors, seed=seed),
             model,
             lambda path: ["verify", path, *options],
             seed=seed,
         )
+    return result if proof is None else _with_proof(result, proof)
+
+
+def _with_proof(result: Verification, proof: Proof) -> Verification:
+    failure = result.failure
+    if failure is None and proof.counterexample:
+        failure = Failure(
+            "The solver found an input with a wrong answer", input=proof.counterexample
+        )
+    elif failure is None and proof.status != "proved":
+        failure = Failure("The solver did not finish within its time limit, so nothing is proved")
+    return replace(result, passed=failure is None, failure=failure, proof=proof)
 
 
 def rtl_outputs(model: Model, values: NDArray[Any]) -> NDArray[np.float64]:

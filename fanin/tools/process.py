@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
+from fanin import progress
 from fanin.errors import InputError, ToolError
 
 A = TypeVar("A")
@@ -23,6 +24,8 @@ Command = Sequence[str | Path]
 POLL_SECONDS = 0.05
 
 _TAIL_LINES = 12
+# A router can take a gigabyte.
+_MOST_WORKERS = 8
 _stop_requests: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_requests", default=())
 
 
@@ -57,6 +60,22 @@ def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]:
             return tuple(future.result() for future in futures)
         finally:
             stop.set()
+
+
+def each(work: Callable[[A], B], items: Sequence[A], advance: Callable[[int], None]) -> list[B]:
+    """``work`` on every item, a few at a time. Only ``advance`` shows their progress."""
+    results: dict[int, B] = {}
+    waiting = iter(enumerate(items))
+
+    def serve() -> None:
+        with progress.hidden():
+            for index, item in waiting:
+                check_cancelled()
+                results[index] = work(item)
+                advance(1)
+
+    parallel(*[serve] * min(os.cpu_count() or 1, _MOST_WORKERS))
+    return [results[index] for index in range(len(items))]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.ntuple.costs import CostTable
-from fanin.golden.quantiser import Quantiser
+from fanin.golden.quantiser import Quantiser, roundest
 
 # A search reads every candidate of each row that it draws, so their number sets its speed.
 _WANTED = 2400
@@ -56,7 +56,6 @@ class Candidates:
 def round_cuts(codes: Integers, count: int) -> list[int]:
     """Up to ``count`` codes that divide ``codes``, each with as many trailing zeros as it can have.
 
-    A comparison ignores the bits under its constant's trailing zeros, so round cuts are cheap.
     The range that holds the most rows and values is divided first.
     """
     values, counts = np.unique(codes, return_counts=True)
@@ -65,9 +64,7 @@ def round_cuts(codes: Integers, count: int) -> list[int]:
     cuts: list[int] = []
     while ranges and len(cuts) < count:
         _, start, stop = heapq.heappop(ranges)
-        low, high = int(values[start]), int(values[stop - 1])
-        zeros = (low ^ high).bit_length() - 1
-        cuts.append(high >> zeros << zeros)
+        cuts.append(roundest(int(values[start]), int(values[stop - 1])))
         middle = int(np.searchsorted(values, cuts[-1]))
         for a, b in (start, middle), (middle, stop):
             if b - a > 1:

@@ -1,28 +1,20 @@
 """The scikit-learn estimator of kind ``lut``."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanin.errors import InputError
+from fanin.golden.estimator import MAX_LUTS, VotingClassifier, check_luts
 from fanin.golden.ntuple import augment, training
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
 from fanin.golden.quantiser import Quantiser
 
-MAX_LUTS = 100_000
 
-# Bytes stay bytes, so that pictures do not grow eightfold. Both types convert exactly.
-_FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
-
-
-class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LutClassifier(VotingClassifier):
     """Threshold comparisons address N-tuple RAM nodes, whose votes are counted by class.
 
     Parameters
@@ -31,8 +23,10 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The most LUTs that the whole core may take. None picks a size from the table's.
     room : int
         The most that ``luts=None`` may pick.
-    tuple_size : 4 or 6
-        Inputs to a node (N), which is the size of the target's LUT.
+    tuple_size : 2 to 6
+        Inputs to a node (N). The size of the target's LUT is usually best.
+    lut_inputs : 4, 6 or None
+        The size of the target's LUT. None is the smaller that holds a node.
     effort : "low", "normal" or "high"
     image : (height, width) or None
         Rows are pictures, so training may shift and turn them slightly.
@@ -51,6 +45,7 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         luts: int | None = None,
         room: int = MAX_LUTS,
         tuple_size: int = 4,
+        lut_inputs: int | None = None,
         effort: str = "normal",
         image: tuple[int, int] | None = None,
         random_state: Any = 0,
@@ -58,20 +53,17 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.luts = luts
         self.room = room
         self.tuple_size = tuple_size
+        self.lut_inputs = lut_inputs
         self.effort = effort
         self.image = image
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        rows, labels = validate_data(self, X, y, **_FORM)
-        check_classification_targets(labels)
+        rows, classes, index = self._training_rows(X, y)
         self._check_parameters(rows.shape[1])
-        classes, index = np.unique(labels, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(f"A classifier needs 2 classes or more, not 1 class: {classes[0]}")
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        costs = CostTable(self.tuple_size)
+        costs = CostTable(self.lut_inputs or (4 if self.tuple_size <= 4 else 6), self.tuple_size)
         quantisers = tuple(Quantiser.fit(np.ascontiguousarray(column)) for column in rows.T)
         candidates = Candidates.choose(rows, quantisers, costs)
         suggested = training.suggested_luts(len(rows), len(classes), candidates, costs)
@@ -90,17 +82,8 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rng=rng,
         )
         self.classes_, self.quantisers_, self.luts_ = classes, quantisers, luts
+        self.lut_inputs_ = costs.lut_inputs
         return self
-
-    def votes(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Each class's score: how many of its nodes fire."""
-        check_is_fitted(self, "network_")
-        return self.network_.scores(validate_data(self, X, reset=False, **_FORM))
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        winners = self.votes(X).argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[winners]
-        return labels
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The softmax of the votes that training fitted."""
@@ -111,9 +94,7 @@ class LutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return weights
 
     def _check_parameters(self, features: int) -> None:
-        luts = self.luts
-        if luts is not None and not (isinstance(luts, Integral) and 0 < luts <= MAX_LUTS):
-            raise InputError(f"luts must be a whole number from 1 to {MAX_LUTS:,}, not {luts!r}")
+        check_luts(self.luts)
         if self.effort not in training.EFFORTS:
             raise InputError(f"effort must be low, normal or high, not {self.effort!r}")
         if self.image is not None:

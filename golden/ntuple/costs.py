@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from fanin.errors import InputError
-from fanin.golden.threshold import comparison
+from fanin.golden.ntuple.network import MAX_TUPLE_SIZE
+from fanin.golden.threshold.comparison import comparison, threshold_test
 
 
 @dataclass(frozen=True)
@@ -11,17 +12,17 @@ class CostTable:
     """Upper bounds, in LUTs of ``lut_inputs`` inputs. Synthesis has the last word."""
 
     lut_inputs: int
+    tuple_size: int
 
     def __post_init__(self) -> None:
+        if not 2 <= self.tuple_size <= MAX_TUPLE_SIZE:
+            raise InputError(f"The tuple size is from 2 to {MAX_TUPLE_SIZE}, not {self.tuple_size}")
         if self.lut_inputs not in (4, 6):
-            raise InputError(f"The tuple size is that of a LUT, 4 or 6, not {self.lut_inputs}")
+            raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")
 
     def comparison(self, width: int, constant: int) -> int:
         """``code >= constant``, on a field of ``width`` bits."""
-        if constant == 1 << width - 1:
-            return 0
-        tree = comparison(bits=width, fan_in=self.lut_inputs, constant=constant - 1, spare_depth=1)
-        return len(tree.gates)
+        return len(threshold_test(bits=width, constant=constant, fan_in=self.lut_inputs).gates)
 
     def voting(self, classes: int, nodes: int) -> int:
         """All but the comparisons: ``nodes`` for each class, counts, arg-max and handshake."""
@@ -33,4 +34,6 @@ class CostTable:
         contest = len(comparison(bits=width, fan_in=self.lut_inputs).gates)
         arg_max = (classes - 1) * contest + (classes - 2) * (width + 1)
         handshake = (classes - 1).bit_length() + 5
-        return classes * (nodes + count) + arg_max + handshake
+        # A table that is too wide for one LUT is two halves and a multiplexer.
+        node = (2 << max(self.tuple_size - self.lut_inputs, 0)) - 1
+        return classes * (nodes * node + count) + arg_max + handshake

@@ -50,6 +50,10 @@ class LutNetwork:
         if self.features.min() < 0 or not np.isfinite(self.thresholds).all():
             raise InputError("Features are numbered from 0, and thresholds are finite")
 
+    @property
+    def classes(self) -> int:
+        return len(self.wiring)
+
     def scores(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Each class's votes, for each row of ``X``."""
         if X.ndim != 2 or X.shape[1] <= self.features.max():

@@ -48,7 +48,7 @@ def sharpness(nodes: int, tuple_size: int) -> float:
 
 def suggested_luts(rows: int, classes: int, candidates: Candidates, costs: CostTable) -> int:
     """A budget past which accuracy tends to rise only slowly, for a table of this size."""
-    nodes = int(np.clip(np.sqrt(rows / classes) * (6 / costs.lut_inputs) ** 1.5, 7, 127))
+    nodes = int(np.clip(np.sqrt(rows / classes) * (6 / costs.tuple_size) ** 1.5, 7, 127))
     comparisons = min(classes * nodes, len(candidates.luts))
     return costs.voting(classes, nodes) + int(comparisons * candidates.luts.mean())
 
@@ -73,7 +73,7 @@ def train(
         sizes = range(1, MAX_NODES // classes + 1)
         return max(bisect.bisect_right(sizes, budget, key=lambda n: costs.voting(classes, n)), 1)
 
-    state = _State(classes, costs.lut_inputs, candidates)
+    state = _State(classes, costs.tuple_size, candidates)
     state.resize(nodes_within(0.75 * luts))
     count = max(len(y), min(effort.rows, max(_MOST_REPEATS * len(y), 4_000)))
     count = min(count, _MOST_ROWS, _MOST_CELLS // len(candidates.luts))
@@ -104,7 +104,7 @@ def train(
                 batch,
                 luts=luts,
                 allowance=allowance if settled else min(allowance, int(0.6 * luts)),
-                moves=2 if sweep else costs.lut_inputs,
+                moves=2 if sweep else costs.tuple_size,
                 draws=min(effort.draws, max(count // 4, 1)),
                 rng=descent_rng,
             )

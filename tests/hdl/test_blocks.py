@@ -46,7 +46,7 @@ def test_every_constant_comparison_of_eight_bits(lut_inputs):
         output = at_least(circuit, circuit.inputs, constant)
         assert evaluate(circuit, [output], range(256)) == [x >= constant for x in range(256)]
         if constant in (0, 128, 256):
-            assert not circuit.luts
+            assert not circuit.cells
 
 
 @given(st.integers(1, 70), st.integers(3, 8), st.randoms(use_true_random=False))
@@ -58,7 +58,7 @@ def test_comparisons_that_first_differ_at_each_bit(bits, lut_inputs, rng):
     outputs = [greater(circuit, a_nets, b_nets), at_least(circuit, a_nets, b)]
     got = evaluate(circuit, outputs, [a | b << bits for a in values])
     assert got == [(a > b) + 2 * (a >= b) for a in values]
-    assert all(len(lut.inputs) <= lut_inputs for lut in circuit.luts.values())
+    assert all(len(lut.inputs) <= lut_inputs for lut in circuit.cells.values())
 
 
 @pytest.mark.parametrize("lut_inputs", [4, 6])
@@ -98,7 +98,7 @@ def test_the_trainers_costs_are_close_upper_bounds(lut_inputs, classes, nodes):
     circuit = Circuit(input_bits=classes * nodes, lut_inputs=lut_inputs)
     votes = [circuit.inputs[c * nodes : (c + 1) * nodes] for c in range(classes)]
     index = arg_max(circuit, [count_ones(circuit, bits) for bits in votes])
-    built = classes * nodes + len(circuit.support(index) & set(circuit.luts))
+    built = classes * nodes + len(circuit.support(index) & set(circuit.cells))
     assert built < CostTable(lut_inputs).voting(classes, nodes) <= 1.1 * built + 8
 
 

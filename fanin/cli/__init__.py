@@ -1,0 +1,46 @@
+"""The command line. Each command is a few lines over the public call of the same name."""
+
+import signal
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from fanin.cli import commands, new, theory
+
+app = typer.Typer(
+    help="Turn small neural networks into checked hardware.\n\n"
+    "Start with: fanin run digits --board icebreaker -o build/digits",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(commands.app)
+app.add_typer(theory.app)
+app.add_typer(new.app, name="new")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print("fanin", metadata.version("fanin"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Unwinding, as Ctrl-C does, stops every tool and removes what is half written.
+    for request in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(request) == signal.SIG_DFL:
+            signal.signal(request, signal.default_int_handler)
+    app(prog_name="fanin")

@@ -1,0 +1,193 @@
+"""The commands that train a model, or that take any model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import fanin
+from fanin.cli.options import (
+    BOARDS,
+    DATA,
+    Board,
+    Data,
+    Effort,
+    Family,
+    FanIn,
+    Folder,
+    Image,
+    Json,
+    Kind,
+    Label,
+    Liberty,
+    Luts,
+    ModelFile,
+    Output,
+    Pruning,
+    Seed,
+    Test,
+    given,
+    size,
+)
+from fanin.cli.reply import command
+from fanin.errors import ToolError, VerificationError
+from fanin.flow import render
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: fanin run digits --board icebreaker -o build/digits")
+def run(
+    data: Annotated[str, Argument(metavar="DATA", help=f"{DATA} Or a .fanin model.")],
+    output: Folder,
+    board: Board = None,
+    test: Test = None,
+    kind: Kind = None,
+    label: Label = None,
+    luts: Luts = None,
+    family: Family = None,
+    effort: Effort = None,
+    image: Image = None,
+    pruning: Pruning = None,
+    fan_in: FanIn = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train, export, verify, report and build."""
+    with command(as_json) as reply:
+        training = given(kind=kind, label=label, luts=luts, effort=effort, image=size(image))
+        training |= given(pruning=pruning, fan_in=fan_in)
+        result = fanin.run(
+            data, output, test=test, board=board, family=family, seed=seed, **training
+        )
+        reply.give(result, [*render.summary(result), ("Report", str(output / "report.html"))])
+
+
+@app.command(epilog="Example: fanin train letter.csv --luts 1600 --family xc7 -o letter.fanin")
+def train(
+    data: Data,
+    output: Output,
+    board: Board = None,
+    test: Test = None,
+    kind: Kind = None,
+    label: Label = None,
+    luts: Luts = None,
+    family: Family = None,
+    effort: Effort = None,
+    image: Image = None,
+    pruning: Pruning = None,
+    fan_in: FanIn = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a classifier, and confirm its size by synthesis."""
+    with command(as_json) as reply:
+        options = given(kind=kind, label=label, luts=luts, effort=effort, image=size(image))
+        options |= given(pruning=pruning, fan_in=fan_in)
+        model = fanin.train(
+            data, output, test=test, board=board, family=family, seed=seed, **options
+        )
+        facts = {"model": output, "summary": model.design.summary, "family": model.family}
+        reply.give(
+            facts | {"training": model.training, "evaluation": model.evaluation},
+            [*render.model(model), ("Model", str(output))],
+        )
+
+
+@app.command(epilog="Example: fanin predict letter.fanin new.csv -o predictions.csv")
+def predict(
+    model: ModelFile,
+    data: Data,
+    on: Annotated[str, Option(metavar="golden|rtl", help="What computes them.")] = "golden",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Predict each row, as CSV."""
+    with command(as_json) as reply:
+        result = fanin.predict(model, data, output, on=on)
+        written = [("Predictions", f"{len(result.predictions):,} rows in {output}")]
+        reply.give(result, written if output or as_json else result.csv())
+
+
+@app.command(epilog="Example: fanin rtl letter.fanin -o rtl")
+def rtl(
+    model: ModelFile,
+    output: Folder,
+    scores: Annotated[bool, Option("--scores", help="Put the scores on the port.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write the core's Verilog and its manifest."""
+    with command(as_json) as reply:
+        result = fanin.rtl(model, output, scores=scores)
+        reply.give(result, [("Verilog", str(result.verilog)), ("Manifest", str(result.manifest))])
+
+
+@app.command(epilog="Example: fanin verify letter.fanin --data test.csv")
+def verify(
+    model: ModelFile,
+    data: Annotated[
+        list[str] | None, Option(metavar="DATA", help="Rows to send too. May be repeated.")
+    ] = None,
+    vectors: Annotated[
+        int | None, Option(metavar="N", help="Random vectors. [default: 100000]")
+    ] = None,
+    rtl: Annotated[Path | None, Option(metavar="DIR", help="Check the Verilog here.")] = None,
+    formal: Annotated[bool, Option("--formal", help="Prove it too, by SAT.")] = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Co-simulate the Verilog against the integer design and the golden model."""
+    with command(as_json) as reply:
+        options = given(vectors=vectors, rtl=rtl)
+        result = fanin.verify(model, *data or (), formal=formal, seed=seed, **options)
+        reply.give(result, render.verification(result))
+    raise typer.Exit(0 if result.passed else VerificationError.status)
+
+
+@app.command(epilog="Example: fanin report letter.fanin --family ecp5 -o report")
+def report(
+    model: ModelFile,
+    family: Family = None,
+    liberty: Liberty = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="A folder for the files.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Verify, synthesise and route, and report area and delay."""
+    with command(as_json) as reply:
+        result = fanin.report(model, output, family=family, liberty=liberty, seed=seed)
+        page = [("Report", str(output / "report.html"))] if output else []
+        reply.give(result, [*render.summary(result), *page])
+    raise typer.Exit(0 if result.verification.passed else VerificationError.status)
+
+
+@app.command(epilog="Example: fanin build digits.fanin --board ulx3s-25f -o board")
+def build(
+    model: ModelFile,
+    board: Annotated[str, Option(metavar="NAME", help=BOARDS)],
+    output: Folder,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Build a bitstream, with the core behind a serial link."""
+    with command(as_json) as reply:
+        result = fanin.build(model, output, board=board, seed=seed)
+        reply.give(result, [*render.build(result), ("Folder", str(output))])
+
+
+@app.command(epilog="Example: fanin doctor --install")
+def doctor(
+    install: Annotated[bool, Option("--install", help="Fetch and compile them now.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show which tools are used, and which are missing."""
+    with command(as_json) as reply:
+        result = fanin.doctor(install=install)
+        tools = [(tool.name, f"{tool.state}: {tool.detail}") for tool in result.tools]
+        reply.give(result, [*tools, ("cache", result.cache)])
+    raise typer.Exit(0 if result.ok else ToolError.status)

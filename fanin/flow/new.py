@@ -1,0 +1,174 @@
+"""Designs that need no training."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from fanin import modelfile
+from fanin.data import Column, Schema
+from fanin.data.table import quoted
+from fanin.data.truth import read_truth_tables
+from fanin.data.whole import WHOLE, whole_number
+from fanin.errors import InputError, choose
+from fanin.files import PathLike, check_writable
+from fanin.flow.choice import FanIn, fan_ins, least_at2
+from fanin.flow.inputs import checked_seed
+from fanin.fpga.families import FAMILIES, Family, find_family
+from fanin.golden.threshold.comparison import BOUNDED
+from fanin.golden.threshold.intervals import Groups, groups_of_ones, merged
+from fanin.hdl.design import Design
+from fanin.hdl.pipeline import LOGIC_DEPTH
+from fanin.hdl.threshold.comparator import CIRCUITS, ComparatorDesign
+from fanin.hdl.threshold.function import FunctionDesign
+from fanin.hdl.threshold.gate import GateDesign
+from fanin.model import Model
+
+
+def new(
+    kind: str,
+    output: PathLike | None = None,
+    *,
+    family: str = "ice40",
+    liberty: PathLike | None = None,
+    seed: int = 0,
+    **parameters: Any,
+) -> Model:
+    """Make a ``comparator``, a ``function`` or a ``gate``, and save it as ``output`` if given.
+
+    ``parameters`` are the options of the command. A ``fan_in`` of None is the size of ``family``'s
+    LUT, and ``"auto"`` is the one with the least AT² there. A ``logic_depth`` of None makes the
+    design combinational.
+    """
+    make = choose("untrained kind", kind, _KINDS)
+    chosen, seed = choose("family", family, FAMILIES), checked_seed(seed)
+    if output is not None:
+        tables = parameters.get("table")
+        check_writable(
+            output, folder=False, inputs=tables if isinstance(tables, list) else [tables]
+        )
+    try:
+        inspect.signature(make).bind(chosen, **parameters)
+    except TypeError as error:
+        raise InputError(f"Cannot make a {kind}: {error}") from None
+    design, *others = make(chosen, **parameters)
+    if others:
+        design = least_at2([design, *others], find_family(family, liberty), seed)
+    model = Model(design, Schema(tuple(map(Column, design.features))), chosen.name)
+    if output is not None:
+        modelfile.save(model, output)
+    return model
+
+
+def _comparator(
+    family: Family,
+    *,
+    bits: int,
+    fan_in: FanIn = None,
+    circuit: str | None = None,
+    signed: bool = False,
+    constant: int | str | None = None,
+    form: str = "auto",
+    logic_depth: int | None = LOGIC_DEPTH,
+) -> list[Design]:
+    circuits = ["tree", "lookahead"] if fan_in == "auto" else ["tree"]
+    if circuit is not None:
+        circuits = [choose("circuit", circuit, {name: name for name in CIRCUITS})]
+    if circuits[0] not in BOUNDED and fan_in is not None:
+        raise InputError(f"The circuit {circuit!r} sets its own fan-in, so it cannot be {fan_in}")
+    return [
+        ComparatorDesign(
+            bits=whole_number(bits, "The number of bits"),
+            fan_in=size,
+            circuit=name,
+            signed=bool(signed),
+            constant=None if constant is None else whole_number(constant, "The constant"),
+            **_hardware(form, logic_depth),
+        )
+        for name in circuits
+        for size in (fan_ins(fan_in, family) if name in BOUNDED else [None])
+    ]
+
+
+def _function(
+    family: Family,
+    *,
+    bits: int | None = None,
+    ones: str | Sequence[Any] | None = None,
+    table: Any = None,
+    fan_in: FanIn = None,
+    form: str = "auto",
+    logic_depth: int | None = LOGIC_DEPTH,
+) -> list[Design]:
+    if (ones is None) == (table is None):
+        raise InputError("A function is given by its --ones or by its --table, and not by both")
+    names: Sequence[str | None]
+    if ones is not None:
+        if bits is None:
+            raise InputError("A function that is given by its --ones needs --bits")
+        several = not isinstance(ones, str) and all(isinstance(f, str | list) for f in ones)
+        functions = [_groups(part) for part in (ones if several else [ones])]
+        names = [None] * len(functions)
+    else:
+        names, tables = zip(*read_truth_tables(table), strict=True)
+        functions = [groups_of_ones(entries) for entries in tables]
+        widths = {len(entries).bit_length() - 1 for entries in tables}
+        if len(widths | {bits} - {None}) > 1:
+            found = " and ".join(map(str, sorted(widths | {bits or 0} - {0})))
+            raise InputError(f"Every table must be for the same number of bits, not {found}")
+        bits = widths.pop()
+    return [
+        FunctionDesign(
+            bits=whole_number(bits, "The number of bits"),
+            fan_in=size,
+            functions=tuple(functions),
+            names=tuple(name or f"f{index}" for index, name in enumerate(names)),
+            **_hardware(form, logic_depth),
+        )
+        for size in fan_ins(fan_in, family)
+    ]
+
+
+def _gate(
+    family: Family,
+    *,
+    weights: str | Iterable[int],
+    threshold: int | str,
+    form: str = "auto",
+    logic_depth: int | None = LOGIC_DEPTH,
+) -> list[Design]:
+    listed = re.findall(r"[^\s,]+", weights) if isinstance(weights, str) else weights
+    design = GateDesign(
+        weights=tuple(whole_number(weight, "A weight") for weight in listed),
+        threshold=whole_number(threshold, "The threshold"),
+        **_hardware(form, logic_depth),
+    )
+    return [design]
+
+
+#: Each gives the designs that its parameters allow, to choose among.
+_KINDS: dict[str, Callable[..., list[Design]]] = {
+    "comparator": _comparator,
+    "function": _function,
+    "gate": _gate,
+}
+
+
+def _hardware(form: str, logic_depth: int | None) -> dict[str, Any]:
+    depth = None if logic_depth is None else whole_number(logic_depth, "The logic depth")
+    return {"form": form, "logic_depth": depth}
+
+
+def _groups(ones: str | Iterable[Any]) -> Groups:
+    """One function: text such as ``3-7,20``, or a list of numbers and (first, last) tuples."""
+    intervals = []
+    for part in ones.split(",") if isinstance(ones, str) else ones:
+        ends = part if isinstance(part, list | tuple) else (part, part)
+        if isinstance(part, str):
+            match = re.fullmatch(rf"\s*({WHOLE})\s*(?:(?:-|\.\.|–)\s*({WHOLE})\s*)?", part)
+            ends = (match[1], match[2] or match[1]) if match else ()
+        if len(ends) != 2:
+            raise InputError(f"A group of ones is a number or a range like 3-7, not {quoted(part)}")
+        first, last = (whole_number(end, "The end of a group") for end in ends)
+        intervals.append((first, last))
+    return merged(intervals)

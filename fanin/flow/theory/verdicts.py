@@ -1,0 +1,206 @@
+"""What the rows of a sweep say. Every word that states a result is chosen by the numbers."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from fanin.flow.render import number
+from fanin.flow.theory.results import Measured, Row, Verdict
+from fanin.fpga.families import Family
+from fanin.golden.threshold import formulas
+from fanin.golden.threshold.network import Cost
+from fanin.golden.threshold.propositions import OPTIMUM, by_width
+from fanin.hdl.threshold.comparator import OPERATOR
+
+SMOOTH, CEILINGS, COUNTED = "equation 3", "equation 3 with ceilings", "the gates as built"
+
+#: AT² by width and then by fan-in.
+Curves = dict[int, dict[int, float]]
+
+_RANGE = f"{OPTIMUM[0]} to {OPTIMUM[-1]}"
+_WHY_CEILINGS = "Rounding the depth up favours the least fan-in that reaches each whole depth."
+
+
+def curves(rows: Sequence[Row]) -> dict[str, Curves]:
+    """The AT² of Beiu's trees, for each way to judge it."""
+    found: dict[str, Curves] = defaultdict(lambda: defaultdict(dict))
+    for row in rows:
+        if row.formula and row.ceilings and row.counted and row.fan_in:
+            figures = {
+                SMOOTH: row.formula.at2,
+                CEILINGS: row.ceilings.at2,
+                COUNTED: row.counted.at2,
+            }
+            for source, at2 in (figures | {m.source: m.at2 for m in row.measured}).items():
+                found[source][row.bits][row.fan_in] = at2
+    return {source: dict(by_bits) for source, by_bits in found.items()}
+
+
+def best_fan_ins(rows: Sequence[Row]) -> dict[str, dict[int, int]]:
+    """The least fan-in wins a tie. With only one to choose from, there is no best."""
+    best = {
+        source: {n: min(at2, key=at2.__getitem__) for n, at2 in by_bits.items() if len(at2) > 1}
+        for source, by_bits in curves(rows).items()
+    }
+    return {source: found for source, found in best.items() if found}
+
+
+def best_tree(rows: Sequence[Row], family: str, bits: int) -> tuple[Row, Measured] | None:
+    """The threshold-gate tree of bounded fan-in with the least measured AT², kept or not."""
+    trees = [row for row in rows if row.bits == bits and row.circuit in ("tree", "lookahead")]
+    found = [(row, m) for row in trees for m in row.measured if m.family == family]
+    return min(found, key=lambda pair: pair[1].at2, default=None)
+
+
+def against_operator(rows: Sequence[Row], families: Sequence[str]) -> dict[str, dict[int, float]]:
+    ratios: dict[str, dict[int, float]] = defaultdict(dict)
+    for family in families:
+        for row in rows:
+            operator = row.on(family) if row.circuit == OPERATOR else None
+            if operator and operator.at2 and (best := best_tree(rows, family, row.bits)):
+                ratios[family][row.bits] = round(best[1].at2 / operator.at2, 4)
+    return dict(ratios)
+
+
+def verdicts(rows: Sequence[Row], families: Sequence[Family]) -> Iterator[Verdict]:
+    best, names = best_fan_ins(rows), [family.name for family in families]
+    trees = [row for row in rows if row.circuit == "tree"]
+    if not best:
+        yield Verdict("Best fan-in", "Only one fan-in was asked for, so there is none to choose.")
+    else:
+        places = {SMOOTH: "on paper", COUNTED: "by the paper's measure on real trees"}
+        places |= {f"{name}, gates kept": f"on {name}" for name in names}
+        answers = (f"{_span(best[key])} {place}" for key, place in places.items() if key in best)
+        yield Verdict("Best fan-in", f"{'; '.join(answers)}.")
+    for source in (source for source in (SMOOTH, CEILINGS, COUNTED) if source in best):
+        why = {COUNTED: _why_counted(trees), CEILINGS: _WHY_CEILINGS}.get(source, "")
+        yield _optimum(f"By {source}", best[source], trees, why)
+    for family in families:
+        if kept := best.get(f"{family.name}, gates kept"):
+            why = _why_measured(trees, family, kept)
+            yield _optimum(f"On {family.name}, gates kept", kept, trees, why)
+        if flat := best.get(f"{family.name}, flattened"):
+            why = _why_flattened(trees, family.name, max(flat))
+            yield Verdict(
+                f"On {family.name}, flattened",
+                f"AT² is least at fan-in {by_width(flat)}.",
+                None,
+                why,
+            )
+    for name, ratios in against_operator(rows, names).items():
+        yield _contest(rows, name, ratios)
+
+
+def _span(best: Mapping[int, int]) -> str:
+    least, most = min(best.values()), max(best.values())
+    return str(least) if least == most else f"{least} to {most}"
+
+
+def _optimum(subject: str, best: Mapping[int, int], trees: Sequence[Row], why: str) -> Verdict:
+    inside, swept = sum(size in OPTIMUM for size in best.values()), {row.fan_in for row in trees}
+    finding = f"AT² is least at fan-in {by_width(best)}."
+    if swept.isdisjoint(OPTIMUM) or swept.issubset(OPTIMUM):
+        return Verdict(
+            subject, f"{finding} This sweep cannot test the paper's {_RANGE}.", None, why
+        )
+    if inside == len(best):
+        return Verdict(subject, f"{finding} That is within the paper's {_RANGE}.", True, why)
+    extent = f" at {len(best) - inside} of {len(best)} widths" * bool(inside)
+    return Verdict(subject, f"{finding} That is outside the paper's {_RANGE}{extent}.", False, why)
+
+
+def _why_counted(trees: Sequence[Row]) -> str:
+    """How the trees differ from equation 3, where they have more than one gate."""
+    built = [
+        (r.bits, r.fan_in, r.counted, r.formula)
+        for r in trees
+        if r.fan_in and r.counted and r.formula and r.counted.depth > 1
+    ]
+    if not built:
+        return ""
+    areas = [cost.area / formula.area for _, _, cost, formula in built]
+    deeper = statistics.median(cost.depth / formula.depth for _, _, cost, formula in built)
+    even = [(n, size, cost.depth) for n, size, cost, _ in built if size % 2 == 0]
+    text = (
+        f"The trees have {min(areas):.2f} to {max(areas):.2f} times equation 3's area, and in the "
+        f"median {deeper:.2f} times its depth. A run of bits passes up two signals, so a gate "
+        "joins about Δ/2 runs and not Δ. Depth is also whole, so AT² drops wherever one more input "
+        "saves a level, and an odd fan-in joins as many runs as the next even one."
+    )
+    if even:
+        one, both = (
+            sum(formulas.ceiling_depth(k * n, d) == depth for n, d, depth in even) for k in (1, 2)
+        )
+        text += (
+            f" The ceiling formula gives the depth of {one} of the {len(even)} trees of even "
+            f"fan-in if n is one operand's bits, and of {both} if n counts both operands."
+        )
+    return text
+
+
+def _measured_trees(
+    trees: Sequence[Row], family: str, bits: int, kept: bool
+) -> dict[int, tuple[Cost, Measured]]:
+    return {
+        row.fan_in: (row.counted, found)
+        for row in trees
+        if row.bits == bits and row.fan_in and row.counted and (found := row.on(family, kept))
+    }
+
+
+def _why_measured(trees: Sequence[Row], family: Family, best: Mapping[int, int]) -> str:
+    """The best tree beside equation 3's choice, at the widest width where it is a surprise."""
+    bits = max(best, key=lambda bits: (best[bits] not in OPTIMUM, bits))
+    found, winner = _measured_trees(trees, family.name, bits, True), best[bits]
+    rival = min(found.keys() - {winner}, key=lambda size: formulas.smooth(bits, size).at2)
+    (ours, mine), (theirs, other) = found[winner], found[rival]
+    text = (
+        f"At {bits} bits, going from fan-in {winner} to {rival} takes the tree from {ours.size} "
+        f"gates to {theirs.size}, and from {ours.depth} levels to {theirs.depth}. A gate goes "
+        f"from {number(mine.area / ours.size)} to {number(other.area / theirs.size)} {mine.unit}, "
+        f"and a level from {mine.delay_ns / ours.depth:.2f} to {other.delay_ns / theirs.depth:.2f} "
+        f"ns, so AT² is {other.at2 / mine.at2:.2f} times as large. The paper gives every level the "
+        "same delay, and every gate the area of its weights."
+    )
+    if family.liberty:
+        return f"{text} In digital cells a weight is only wiring, and a gate costs its logic."
+    return (
+        f"{text} A LUT holds any gate of up to {family.lut_inputs} inputs whatever its weights, "
+        "and a wider gate is a small network of LUTs."
+    )
+
+
+def _why_flattened(trees: Sequence[Row], family: str, bits: int) -> str:
+    kept, flat = (_measured_trees(trees, family, bits, mode) for mode in (True, False))
+    sizes = kept.keys() & flat.keys()
+    if not sizes:
+        return ""
+    before, after = ([found[size][1].at2 for size in sizes] for found in (kept, flat))
+    return (
+        "Flattened, the optimiser may rebuild the gates, so the fan-in is only its starting point. "
+        f"At {bits} bits the worst fan-in has {max(after) / min(after):.1f} times the AT² of the "
+        f"best, against {max(before) / min(before):.1f} with the gates kept. The best flattened "
+        f"tree has {min(after) / min(before):.2f} times the AT² of the best kept one."
+    )
+
+
+def _contest(rows: Sequence[Row], family: str, ratios: Mapping[int, float]) -> Verdict:
+    listed = ", ".join(f"{ratio:.2f} at {bits} bits" for bits, ratio in ratios.items())
+    losses = [bits for bits, ratio in ratios.items() if ratio >= 1]
+    if not losses:
+        outcome = "It wins at every width measured."
+    elif max(losses) == max(ratios):
+        outcome = f"It loses at the widest measured, {max(losses)} bits."
+    else:
+        wins = min(bits for bits in ratios if bits > max(losses))
+        outcome = f"It loses at {max(losses)} bits, and wins from {wins} up."
+    winners = defaultdict[str, list[str]](list)
+    for row, m in filter(None, (best_tree(rows, family, bits) for bits in ratios)):
+        name = f"{'' if m.kept else 'flattened '}{row.circuit} of fan-in {row.fan_in}"
+        winners[name].append(str(row.bits))
+    named = (f"the {name} at {', '.join(widths)} bits" for name, widths in winners.items())
+    return Verdict(
+        f"Against > on {family}",
+        f"The best tree's AT² over the operator's is {listed}. {outcome}",
+        explanation=f"The best is {'; '.join(named)}.",
+    )

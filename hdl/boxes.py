@@ -1,0 +1,140 @@
+"""The design of kind ``boxes``."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from fanin.golden.arrays import Booleans, Integers
+from fanin.golden.boxes.network import BoxNetwork
+from fanin.golden.quantiser import Quantiser
+from fanin.golden.threshold import formulas
+from fanin.golden.threshold.comparison import check_fan_in
+from fanin.golden.threshold.network import ThresholdNetwork
+from fanin.hdl.circuit import Circuit
+from fanin.hdl.classifier import ClassifierDesign, labels_of
+from fanin.hdl.design import Label
+from fanin.hdl.pipeline import LOGIC_DEPTH, Plan
+from fanin.hdl.threshold import place
+
+_LANES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class BoxDesign(ClassifierDesign):
+    """A :class:`BoxNetwork` in threshold gates of at most ``fan_in`` inputs."""
+
+    kind: ClassVar[str] = "boxes"
+
+    network: BoxNetwork
+    quantisers: tuple[Quantiser, ...]
+    features: tuple[str, ...]
+    labels: tuple[Label, ...]
+    fan_in: int
+    scores_out: bool = False
+    logic_depth: int | None = LOGIC_DEPTH
+
+    @classmethod
+    def lower(cls, estimator: Any, features: tuple[str, ...]) -> Self:
+        labels = labels_of(estimator)
+        return cls(
+            estimator.network_, estimator.quantisers_, features, labels, int(estimator.fan_in)
+        )
+
+    def __post_init__(self) -> None:
+        check_fan_in(self.fan_in)
+        super().__post_init__()
+
+    @property
+    def _score_bits(self) -> int:
+        return 1
+
+    @cached_property
+    def gates(self) -> ThresholdNetwork:
+        widths = [field.width for field in self.ports.input.fields]
+        return self.network.gates(widths, self.sources.tolist(), self.cuts.tolist(), self.fan_in)
+
+    @property
+    def theory(self) -> formulas.Theory:
+        """The paper's bound is for one number. Here that is the widest field."""
+        bits = max(field.width for field in self.ports.input.fields)
+        groups, known = -(-len(self.cuts) // 2), self.fan_in <= formulas.MAX_FAN_IN
+        bound = formulas.interval_bounds(bits, groups, self.fan_in) if known else None
+        return formulas.Theory(bound, self.gates.cost)
+
+    @cached_property
+    def plan(self) -> Plan:
+        circuit = Circuit(input_bits=self.gates.inputs)
+        outputs = place(circuit, self.gates, circuit.inputs, stages=True)
+        scores, winner = outputs[: len(self.labels)], outputs[len(self.labels) :]
+        results = winner + scores if self.scores_out else winner
+        return Plan(circuit, results, {"scores": scores}, self.logic_depth)
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{self._comparisons_summary}; {len(self.network.owners):,} boxes for "
+            f"{len(self.labels)} classes, in gates of fan-in {self.fan_in}"
+        )
+
+    def score(self, codes: Integers) -> Integers:
+        network = self.network
+        faces = self.sources[network.faces], self.cuts[network.faces], network.above
+        scores = _inside(codes, *faces, network.starts, network.owners, network.classes)
+        scores[:, network.default] = ~scores.any(axis=1)
+        return scores
+
+    def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
+        yield from super().corners(rng)
+        boxes = (self._around(rng, *ends) for ends in itertools.pairwise(self.network.starts))
+        step = max(self.batch_rows // 64, 1)
+        while batch := list(itertools.islice(boxes, step)):
+            yield "box faces", self._stimuli.values(np.concatenate(batch))
+
+    def _around(self, rng: np.random.Generator, first: int, end: int) -> Integers:
+        """Rows within one box but for one face, which they lie just inside and just outside."""
+        faces, above = self.network.faces[first:end], self.network.above[first:end]
+        features, cuts = self.network.features[faces], self.cuts[faces]
+        least = np.zeros(len(self.features), np.int64)
+        most = self._stimuli.top.astype(np.int64)
+        np.maximum.at(least, features[above], cuts[above])
+        np.minimum.at(most, features[~above], cuts[~above] - 1)
+        codes = self._stimuli.random_codes(rng, 2 * len(faces) + 1)
+        codes[:, features] = (
+            least[features] + codes[:, features] % np.maximum(most - least + 1, 1)[features]
+        )
+        codes[np.arange(2 * len(faces)), np.tile(features, 2)] = np.concatenate([cuts, cuts - 1])
+        return codes
+
+
+@njit(cache=True, nogil=True)
+def _inside(
+    codes: Integers,
+    sources: Integers,
+    cuts: Integers,
+    above: Booleans,
+    starts: Integers,
+    owners: Integers,
+    classes: int,
+) -> Integers:
+    """Whether each row lies in some box of each class, a lane of rows at a time."""
+    scores = np.zeros((len(codes), classes), np.int64)
+    inside = np.empty(_LANES, np.bool_)
+    for first in range(0, len(codes), _LANES):
+        columns = np.ascontiguousarray(codes[first : first + _LANES].T)
+        lanes = columns.shape[1]
+        for box in range(len(owners)):
+            inside[:] = True
+            for face in range(starts[box], starts[box + 1]):
+                column, cut, side = columns[sources[face]], cuts[face], above[face]
+                for lane in range(lanes):
+                    inside[lane] &= (column[lane] >= cut) == side
+            for lane in range(lanes):
+                if inside[lane]:
+                    scores[first + lane, owners[box]] = 1
+    return scores
