@@ -4,12 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import classifiers, commands, cosimulation
+from benchmarks import classifiers, commands, comparators, cosimulation
 from benchmarks.datasets import SOURCES
 from benchmarks.measure import Workspace
 
 SUITES = {
     "classifiers": classifiers.rows,
+    "comparators": comparators.rows,
     "cosimulation": cosimulation.rows,
     "commands": commands.rows,
 }

@@ -19,7 +19,19 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
     model = "digits/model.fanin"
     yield row("`fanin predict` on digits", fanin("predict", model, "digits"))
     yield row("`fanin verify` on digits", fanin("verify", model))
+    for bits in (8, 1024):
+        made = ["new", "comparator", "--bits", bits, "-o", "greater.fanin"]
+        yield row(f"`fanin new comparator --bits {bits}`", fanin(*made))
+        yield row("`fanin verify --formal` on it", fanin("verify", "greater.fanin", "--formal"))
+    for study in (
+        "new comparator --bits 64 --fan-in auto",
+        "theory --family none",
+        "theory",
+        "theory --kind lut digits",
+    ):
+        yield row(f"`fanin {study}`", fanin(*study.split(), "-o", study.partition(" ")[0]))
     for data, options in (
+        (LETTER, "--kind boxes --board ulx3s-25f"),
         (LETTER, "--luts 4000 --board ulx3s-25f"),
         (MNIST, "--board icebreaker"),
     ):

@@ -37,7 +37,7 @@ _IDLE = "module idle(input a, b, output y); assign y = a & b; endmodule\n"
 _ABC = """\
 write_blif idle.blif
 read_blif logic.blif; topo; buffer -p; upsize; dnsize; stime -d; write_blif sized.blif
-read_blif idle.blif; strash; map
+read_blif idle.blif; strash; &get -n; &nf; &put
 """
 
 

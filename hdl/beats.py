@@ -11,15 +11,13 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from fanin.errors import InputError
+from fanin.golden.threshold.numbers import number_type
 
 #: One row of little-endian bytes for each beat: ``tdata``, then ``tuser``, then ``tlast``.
 Beats = NDArray[np.uint8]
 
 #: Amaranth's limit on a wire, less room for the side bands.
 MAX_BITS = 65_000
-
-# Wider fields are held as Python integers, and packed in pieces of this size.
-_NARROW = 62
 
 
 @dataclass(frozen=True)
@@ -126,35 +124,33 @@ class _Packer:
         self._fields = fields
         # A spare word lets the kernels read and write across a word's end without a test.
         self._words = beat_bytes // 8 + 2
-        self._pieces = [
-            (index, shift, min(field.width - shift, _NARROW))
-            for index, field in enumerate(fields)
-            for shift in range(0, field.width, _NARROW)
-        ]
-        self._wide = len(self._pieces) > len(fields)
-        self._lsb = np.array([fields[i].lsb + shift for i, shift, _ in self._pieces], np.uint64)
-        self._mask = np.array([(1 << width) - 1 for _, _, width in self._pieces], np.uint64)
+        self._type = number_type(max(field.width for field in fields))
+        places = np.uint64 if self._type is np.int64 else object
+        self._lsb = np.array([field.lsb for field in fields], places)
+        self._mask = np.array([(1 << field.width) - 1 for field in fields], places)
 
     def pack(self, codes: ArrayLike) -> NDArray[np.uint64]:
-        table = np.asarray(codes, dtype=object if self._wide else np.int64)
+        table: NDArray[Any] = np.asarray(codes, self._type)
         if table.ndim != 2 or table.shape[1] != len(self._fields):
             raise InputError(f"Codes must be rows × {len(self._fields)}, not {table.shape}")
-        if self._wide:
-            pieces = [table[:, i] >> shift & (1 << width) - 1 for i, shift, width in self._pieces]
-            table = np.stack(pieces, axis=1).astype(np.int64)
+        if self._type is object:
+            beats = ((table & self._mask) << self._lsb).sum(axis=1)
+            raw = bytearray().join([beat.to_bytes(8 * self._words, "little") for beat in beats])
+            return np.frombuffer(raw, np.uint64).reshape(-1, self._words)
         words = np.zeros((len(table), self._words), np.uint64)
         _insert(np.ascontiguousarray(table).view(np.uint64), self._lsb, self._mask, words)
         return words
 
     def unpack(self, beats: Beats) -> NDArray[Any]:
-        words = np.zeros((len(beats), self._words), np.uint64)
-        words.view(np.uint8)[:, : beats.shape[1]] = beats
-        codes: NDArray[Any] = np.empty((len(beats), len(self._pieces)), np.int64)
-        _extract(words, self._lsb, self._mask, codes.view(np.uint64))
-        if self._wide:
-            pieces, codes = codes.astype(object), np.zeros((len(beats), len(self._fields)), object)
-            for piece, (index, shift, _) in zip(pieces.T, self._pieces, strict=True):
-                codes[:, index] |= piece << shift
+        codes: NDArray[Any]
+        if self._type is object:
+            whole = np.array([int.from_bytes(beat.tobytes(), "little") for beat in beats], object)
+            codes = whole[:, None] >> self._lsb & self._mask
+        else:
+            words = np.zeros((len(beats), self._words), np.uint64)
+            words.view(np.uint8)[:, : beats.shape[1]] = beats
+            codes = np.empty((len(beats), len(self._fields)), np.int64)
+            _extract(words, self._lsb, self._mask, codes.view(np.uint64))
         for index, field in enumerate(self._fields):
             if field.signed:
                 codes[:, index] -= codes[:, index] >> field.width - 1 << field.width

@@ -23,6 +23,8 @@ from fanin.hdl.pipeline import LOGIC_DEPTH, Plan
 from fanin.hdl.threshold import place
 
 _LANES = 256
+# What lies beyond a face may have the box's own class in places.
+_ROWS_PER_SIDE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,7 @@ class BoxDesign(ClassifierDesign):
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
         yield from super().corners(rng)
         boxes = (self._around(rng, *ends) for ends in itertools.pairwise(self.network.starts))
-        step = max(self.batch_rows // 64, 1)
+        step = max(self.batch_rows // (32 * _ROWS_PER_SIDE), 1)
         while batch := list(itertools.islice(boxes, step)):
             yield "box faces", self._stimuli.values(np.concatenate(batch))
 
@@ -104,11 +106,11 @@ class BoxDesign(ClassifierDesign):
         most = self._stimuli.top.astype(np.int64)
         np.maximum.at(least, features[above], cuts[above])
         np.minimum.at(most, features[~above], cuts[~above] - 1)
-        codes = self._stimuli.random_codes(rng, 2 * len(faces) + 1)
-        codes[:, features] = (
-            least[features] + codes[:, features] % np.maximum(most - least + 1, 1)[features]
-        )
-        codes[np.arange(2 * len(faces)), np.tile(features, 2)] = np.concatenate([cuts, cuts - 1])
+        at_face = np.tile(np.concatenate([cuts, cuts - 1]), _ROWS_PER_SIDE)
+        codes = self._stimuli.random_codes(rng, len(at_face) + 1)
+        spans = np.maximum(most - least + 1, 1)
+        codes[:, features] = least[features] + codes[:, features] % spans[features]
+        codes[np.arange(len(at_face)), np.resize(features, len(at_face))] = at_face
         return codes
 
 

@@ -74,15 +74,16 @@ def prove(design: Design, core: str) -> Proof:
 
 
 def _miter(design: Design) -> str:
-    m = Module()
-    m.domains.sync = domain = ClockDomain(reset_less=True)
     bits = design.ports.input.beat_bits
     reset = Signal()
     beat = Signal(bits)
     agrees = Signal()
+    answer = design.specification(beat)
+    m = Module()
+    m.domains.sync = domain = ClockDomain(reset_less=True)
     sink, source = verilog.add_core(m, design.ports, range(bits), beat, reset)
     expected = Signal.like(source["data"])
-    m.d.comb += expected.eq(design.specification(beat))
+    m.d.comb += expected.eq(answer)
     for _ in range(design.latency):
         expected, earlier = Signal.like(expected), expected
         m.d.sync += expected.eq(earlier)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 from amaranth.sim import Simulator
@@ -67,10 +68,10 @@ def stream_through(component, payloads):
             if ctx.get(component.o.valid):
                 outputs.append(ctx.get(component.o.payload))
                 cycles.append(cycle)
-            await ctx.tick()
+            await (ctx.tick() if component.latency else ctx.delay(1e-6))
 
     simulator = Simulator(component)
-    simulator.add_clock(1e-6)
+    simulator.add_clock(1e-6, if_exists=True)
     simulator.add_testbench(bench)
     simulator.run()
     return outputs, cycles[0]
@@ -87,3 +88,22 @@ def command(*arguments, cwd=None, **env):
         text=True,
         timeout=900,
     )
+
+
+def single_faults(network):
+    """``network`` with each weight, and then each threshold, one too large and one too small."""
+    for at, gate in enumerate(network.gates):
+        for step in (1, -1):
+            changed = [replace(gate, threshold=gate.threshold + step)]
+            for index, weight in enumerate(gate.weights):
+                weights = (*gate.weights[:index], weight + step, *gate.weights[index + 1 :])
+                changed.append(replace(gate, weights=weights))
+            for wrong in changed:
+                yield replace(network, gates=(*network.gates[:at], wrong, *network.gates[at + 1 :]))
+
+
+def with_network(design, network):
+    """A copy of a threshold design whose golden model and gates are both ``network``."""
+    copy = replace(design)
+    vars(copy)["network"] = network
+    return copy

@@ -39,7 +39,7 @@ FanIn = Annotated[
 ]
 Form = Annotated[
     str | None,
-    Option(metavar="table|adder", help="How a gate is built. [default: a table up to 10 inputs]"),
+    Option(metavar="table|adder", help="How a gate is built. [default: a table up to 12 inputs]"),
 ]
 Liberty = Annotated[
     Path | None, Option(metavar="FILE", help="The cells of asic. [default: qflow's osu018]")

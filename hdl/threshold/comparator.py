@@ -1,5 +1,6 @@
 """The design of kind ``comparator``."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -97,10 +98,10 @@ class ComparatorDesign(ThresholdDesign):
         bound = "" if self.fan_in is None else f" of fan-in {self.fan_in}"
         return f"{what}; {self.circuit} circuit{bound}: {self.gates_summary}"
 
-    def build(self, circuit: Circuit) -> list[Net]:
+    def build(self, circuit: Circuit, inputs: Sequence[Net]) -> list[Net]:
         if self.circuit != OPERATOR:
-            return super().build(circuit)
-        return [circuit.cell(circuit.inputs, _Greater(self.bits, self.signed, self.constant))]
+            return super().build(circuit, inputs)
+        return [circuit.cell(inputs, _Greater(self.bits, self.signed, self.constant))]
 
     def specification(self, beat: Any) -> Any:
         return _Greater(self.bits, self.signed, self.constant)(beat)

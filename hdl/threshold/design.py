@@ -1,7 +1,7 @@
 """What the designs that need no training share: whole numbers in, threshold gates, bits out."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -71,13 +71,14 @@ class ThresholdDesign(PlannedDesign):
         field = self.ports.input.fields[0]
         return number_range(field.width, field.signed)
 
-    def build(self, circuit: Circuit) -> list[Net]:
-        return place(circuit, self.network, circuit.inputs, self.form, stages=True)
+    def build(self, circuit: Circuit, inputs: Sequence[Net]) -> list[Net]:
+        """Add the design to ``circuit``, and return its outputs."""
+        return place(circuit, self.network, inputs, self.form, stages=True)
 
     @cached_property
     def plan(self) -> Plan:
         circuit = Circuit(input_bits=self.network.inputs)
-        return Plan(circuit, self.build(circuit), {}, self.logic_depth, apart=True)
+        return Plan(circuit, self.build(circuit, circuit.inputs), {}, self.logic_depth, apart=True)
 
     @property
     def gates_summary(self) -> str:

@@ -15,9 +15,6 @@ from fanin.hdl.circuit import MAX_TABLE_INPUTS, ONE, ZERO, Circuit, Net
 
 FORMS = ("auto", "table", "adder")
 
-#: The most inputs that the form ``auto`` gives to a table.
-_AUTO_TABLE_INPUTS = 10
-
 
 def check_form(form: str, fan_in: int) -> None:
     if form not in FORMS:
@@ -86,8 +83,8 @@ def threshold_gate(
 ) -> Net:
     """Whether the weighted sum of ``inputs`` reaches ``threshold``.
 
-    The ``form`` is a truth ``table`` or an ``adder`` tree. With ``auto``, a small gate is a table,
-    and a large one is an adder tree unless it is a plain AND or OR.
+    The ``form`` is a truth ``table`` or an ``adder`` tree. With ``auto``, a gate is a table if it
+    can be, and else an adder tree, unless it is a plain AND or OR.
     """
     terms = [(net, weight) for net, weight in zip(inputs, weights, strict=True) if weight]
     check_form(form, len(terms))
@@ -96,7 +93,7 @@ def threshold_gate(
     raised = threshold - sum(weight for _, weight in terms if weight < 0)
     if not 0 < raised <= sum(sizes):
         return ONE if raised <= 0 else ZERO
-    if form == "table" or (form == "auto" and len(terms) <= _AUTO_TABLE_INPUTS):
+    if form != "adder" and len(terms) <= MAX_TABLE_INPUTS:
         exact: Any = np.array([weight for _, weight in terms], number_type(sum(sizes).bit_length()))
         return circuit.function(nets, lambda bits: exact @ bits >= threshold)
     inverted = sum(1 << at for at, (_, weight) in enumerate(terms) if weight < 0)

@@ -7,7 +7,7 @@ from fanin.errors import FitError
 from fanin.flow.build import board_target
 from fanin.flow.export import core_verilog
 from fanin.fpga.boards import BOARDS
-from fanin.fpga.families import FAMILIES, XC7, Device
+from fanin.fpga.families import ECP5, ICE40, XC7, Device
 from fanin.fpga.synthesis import Area, synthesise
 from fanin.hdl.link import Link
 from fanin.sim import pins
@@ -18,7 +18,7 @@ from tests.support import random_design
 ICEBREAKER = BOARDS["icebreaker"]
 
 
-@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+@pytest.mark.parametrize("family", [ICE40, ECP5, XC7], ids=lambda family: family.name)
 def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
     design = random_design(tuple_size=family.lut_inputs)
     netlist, planned = synthesise(core_verilog(design), family), {}

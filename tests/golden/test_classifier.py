@@ -72,7 +72,7 @@ def test_a_constant_column_is_never_compared():
         ({"luts": 3}, [[0], [1]], [0, 1], FitError, r"needs \d+ LUTs or more, not 3"),
         ({"luts": 0}, [[0], [1]], [0, 1], InputError, "luts must be .*, not 0"),
         ({"luts": 10**7}, [[0], [1]], [0, 1], InputError, "luts must be .*, not 10000000"),
-        ({"tuple_size": 5}, [[0], [1]], [0, 1], InputError, "4 or 6, not 5"),
+        ({"tuple_size": 7}, [[0], [1]], [0, 1], InputError, "2 to 6, not 7"),
         ({"effort": "max"}, [[0], [1]], [0, 1], InputError, "low, normal or high, not 'max'"),
         ({"image": (2, 2)}, [[0], [1]], [0, 1], InputError, "4 pixels, but the rows have 1"),
     ],

@@ -99,7 +99,7 @@ def test_the_trainers_costs_are_close_upper_bounds(lut_inputs, classes, nodes):
     votes = [circuit.inputs[c * nodes : (c + 1) * nodes] for c in range(classes)]
     index = arg_max(circuit, [count_ones(circuit, bits) for bits in votes])
     built = classes * nodes + len(circuit.support(index) & set(circuit.cells))
-    assert built < CostTable(lut_inputs).voting(classes, nodes) <= 1.1 * built + 8
+    assert built < CostTable(lut_inputs, lut_inputs).voting(classes, nodes) <= 1.1 * built + 8
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_corners_reach_every_address_that_any_input_can():
 
 def test_a_threshold_between_codes_is_refused():
     design = random_design()
-    with pytest.raises(InputError, match="on 'x0' must be the least value of a code"):
+    with pytest.raises(InputError, match="on feature 0 must be the least value of a code"):
         replace(design, network=replace(design.network, thresholds=design.network.thresholds + 0.5))
 
 
@@ -129,7 +129,7 @@ def test_contests_reach_the_scores_that_random_rows_do_not():
 def test_the_walk_keeps_true_scores():
     design, rng = random_design(tuple_size=6), np.random.default_rng(0)
     network = design.network
-    walk = Contests(network.features, design._cuts, network.wiring, network.tables, 6)
+    walk = Contests(network.features, design.cuts, network.wiring, network.tables, 6)
     for _ in range(20):
         beats = design.ports.input.pack(walk.next(rng, 4)[-1:])
         scores = design.ports.probes["scores"].unpack(design.run(None, beats)[1]["scores"])

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from fanin import progress
 from fanin.data import Dataset, Source, load_test, load_training
 from fanin.errors import FitError, InputError
 from fanin.flow.inputs import noted
-from fanin.flow.render import number
 from fanin.flow.theory.measuring import measure_rows, tool_versions
 from fanin.flow.theory.results import Learning, Row, Study, Verdict
 from fanin.flow.train import hold_out
@@ -25,7 +25,13 @@ from fanin.hdl.ntuple.classifier import LutDesign
 from fanin.tools import process
 
 TUPLE_SIZES = (2, 3, 4, 5, 6)
-COUNTED = "the paper's area measure"
+
+_COUNTED = "By the paper's area measure"
+_WHY = (
+    "The paper's measure charges a node for each group of ones in its table, and weighs any number "
+    "of votes in one gate. In digital logic a small table is cheap whatever it holds, and each "
+    "vote adds to the area and the depth of a counter."
+)
 
 # Both routed families have LUTs of this size.
 _LUT_INPUTS = 4
@@ -154,28 +160,20 @@ def _verdicts(rows: Sequence[Row], data: Split, goal: float) -> Iterator[Verdict
     )
     yield Verdict("Equal accuracy", finding, explanation=why)
 
-    figures: dict[str, dict[int, tuple[float, float, str]]] = {}
+    figures: dict[str, dict[int, float]] = defaultdict(dict)
     for row in equal:
         if row.fan_in and row.counted:
-            cost = row.counted
-            counted = cost.at2, cost.area, f"{cost.depth} gates deep"
-            figures.setdefault(f"By {COUNTED}", {})[row.fan_in] = counted
-            for m in row.measured:
-                figures.setdefault(f"On {m.family}", {})[row.fan_in] = (
-                    m.at2,
-                    m.area,
-                    f"{m.unit} at {number(m.delay_ns)} ns",
-                )
-    for subject, by_size in figures.items():
-        best = min(by_size, key=lambda size: by_size[size][0])
+            figures[_COUNTED][row.fan_in] = row.counted.at2
+            for found in row.measured:
+                figures[f"On {found.family}"][row.fan_in] = found.at2
+    best = {subject: min(at2, key=at2.__getitem__) for subject, at2 in figures.items()}
+    for subject, at2 in figures.items():
+        least = best[subject]
         others = ", ".join(
-            f"{at2 / by_size[best][0]:.2f} at {size}"
-            for size, (at2, _, _) in by_size.items()
-            if size != best
+            f"{at2[size] / at2[least]:.2f} at {size}" for size in at2 if size != least
         )
-        parts = (f"{size}: area {number(area)} {rest}" for size, (_, area, rest) in by_size.items())
-        yield Verdict(
-            subject,
-            f"AT² is least with tuples of {best}." + f" Over that it is {others}." * bool(others),
-            explanation=f"By tuple size, {'; '.join(parts)}.",
+        finding = f"AT² is least with tuples of {least}." + f" Over that it is {others}." * bool(
+            others
         )
+        agrees = None if subject == _COUNTED else least == best[_COUNTED]
+        yield Verdict(subject, finding, agrees, _WHY if agrees is False else "")
