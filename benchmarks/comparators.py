@@ -12,7 +12,7 @@ from fanin.tools import process
 WIDTHS = (4, 8, 12, 16, 24, 32, 64, 128, 256)
 SEEDS = (0, 1, 2)
 
-_CIRCUITS = {"operator": None, "wide": None, "tree": 4, "lookahead": 4}
+_CIRCUITS = {"operator": None, "borrow": None, "tree": 4, "lookahead": 4}
 
 
 def _median(job: tuple[str, int, str]) -> tuple[float, float]:
@@ -29,8 +29,12 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
             found = dict(zip(_CIRCUITS, process.each(_median, jobs, lambda _: None), strict=True))
             at2 = {circuit: area * delay**2 for circuit, (area, delay) in found.items()}
             row = {"Family": family, "Bits": str(bits)}
-            for circuit in ("operator", "lookahead"):
+            for circuit in ("operator", "borrow", "lookahead"):
                 row[f"`{circuit}`"] = "{:,} at {:.1f} ns".format(*found[circuit])
-            for circuit in ("lookahead", "tree", "wide"):
-                row[f"AT² of `{circuit}`"] = f"{at2[circuit] / at2['operator']:.2f}"
+            for ours, theirs in (
+                ("lookahead", "operator"),
+                ("tree", "operator"),
+                ("lookahead", "borrow"),
+            ):
+                row[f"`{ours}` over `{theirs}`"] = f"{at2[ours] / at2[theirs]:.2f}"
             yield row

@@ -30,7 +30,7 @@ def comparator(
         Option(
             metavar="NAME",
             help="In threshold gates, tree (Beiu's) or lookahead; in Boolean gates, boolean; or a "
-            "baseline: wide, ripple, log, srk or operator. [default: tree]",
+            "baseline: wide, ripple, log, srk, operator or borrow. [default: tree]",
         ),
     ] = None,
     signed: Annotated[bool, Option("--signed", help="Use two's complement.")] = False,

@@ -19,10 +19,6 @@ from fanin.hdl.circuit import Circuit, Net
 from fanin.hdl.design import Ports
 from fanin.hdl.threshold.design import ThresholdDesign
 
-#: The synthesiser's own ``>``. Its golden model is the one wide gate.
-OPERATOR = "operator"
-CIRCUITS = (*BOUNDED, *BASELINES, OPERATOR)
-
 _DIRECTED_BASES = 6
 
 
@@ -34,11 +30,29 @@ class _Greater:
     signed: bool
     constant: int | None
 
-    def __call__(self, operands: Any) -> Any:
-        a, b = operands[: self.bits], operands[self.bits : 2 * self.bits]
+    def operands(self, bits: Any) -> tuple[Any, Any]:
+        a, b = bits[: self.bits], bits[self.bits : 2 * self.bits]
         if self.constant is not None:
             b = Const(self.constant, Shape(self.bits, self.signed))
-        return a.as_signed() > b.as_signed() if self.signed else a > b
+        return (a.as_signed(), b.as_signed()) if self.signed else (a, b)
+
+    def __call__(self, bits: Any) -> Any:
+        a, b = self.operands(bits)
+        return a > b
+
+
+class _Borrow(_Greater):
+    """The sign of ``b - a``. Yosys may spend LUTs on equality for ``>``, and spends none here."""
+
+    def __call__(self, bits: Any) -> Any:
+        a, b = self.operands(bits)
+        return (b - a)[self.bits]
+
+
+OPERATOR, BORROW = "operator", "borrow"
+#: Circuits that are left to the synthesiser. Their golden model is the one wide gate.
+SYNTHESISED = {OPERATOR: _Greater, BORROW: _Borrow}
+CIRCUITS = (*BOUNDED, *BASELINES, *SYNTHESISED)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,8 +72,8 @@ class ComparatorDesign(ThresholdDesign):
 
     def __post_init__(self) -> None:
         choose("circuit", self.circuit, dict.fromkeys(CIRCUITS))
-        if self.circuit == OPERATOR and (self.form != "auto" or self.fan_in is not None):
-            raise InputError("The synthesiser's operator has no gates, so no form and no fan-in")
+        if self.circuit in SYNTHESISED and (self.form != "auto" or self.fan_in is not None):
+            raise InputError(f"The circuit {self.circuit!r} has no gates, so no form or fan-in")
         super().__post_init__()
 
     @cached_property
@@ -67,7 +81,7 @@ class ComparatorDesign(ThresholdDesign):
         return comparison(
             bits=self.bits,
             fan_in=self.fan_in,
-            circuit="wide" if self.circuit == OPERATOR else self.circuit,
+            circuit="wide" if self.circuit in SYNTHESISED else self.circuit,
             signed=self.signed,
             constant=self.constant,
         )
@@ -81,7 +95,7 @@ class ComparatorDesign(ThresholdDesign):
 
     @property
     def theory(self) -> formulas.Theory | None:
-        return None if self.circuit == OPERATOR else super().theory
+        return None if self.circuit in SYNTHESISED else super().theory
 
     @cached_property
     def ports(self) -> Ports:
@@ -93,15 +107,17 @@ class ComparatorDesign(ThresholdDesign):
     def summary(self) -> str:
         against = "b" if self.constant is None else "a constant"
         what = f"a > {against} on {self.bits:,} {'' if self.signed else 'un'}signed bits"
-        if self.circuit == OPERATOR:
-            return f"{what}, by the synthesiser's operator"
+        if self.circuit in SYNTHESISED:
+            return f"{what}, by the synthesiser's {self.circuit}"
         bound = "" if self.fan_in is None else f" of fan-in {self.fan_in}"
         return f"{what}; {self.circuit} circuit{bound}: {self.gates_summary}"
 
     def build(self, circuit: Circuit, inputs: Sequence[Net]) -> list[Net]:
-        if self.circuit != OPERATOR:
+        if self.circuit not in SYNTHESISED:
             return super().build(circuit, inputs)
-        return [circuit.cell(inputs, _Greater(self.bits, self.signed, self.constant))]
+        return [
+            circuit.cell(inputs, SYNTHESISED[self.circuit](self.bits, self.signed, self.constant))
+        ]
 
     def specification(self, beat: Any) -> Any:
         return _Greater(self.bits, self.signed, self.constant)(beat)

@@ -66,7 +66,7 @@ def test_a_sweep_measures_kept_and_flattened_and_then_resumes(tmp_path, monkeypa
 )
 def test_verdicts_follow_the_measurements(on_paper, optimum, operator, agrees, outcome):
     def measured(row):
-        at2 = operator[row.bits] if row.circuit == "operator" else 1 + abs(row.fan_in - optimum)
+        at2 = operator[row.bits] if row.fan_in is None else 1 + abs(row.fan_in - optimum)
         return replace(row, measured=(Measured("ice40", True, "made up", at2, "LUT", 1, at2),))
 
     rows = [measured(row) for row in on_paper.rows]

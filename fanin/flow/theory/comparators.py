@@ -11,7 +11,7 @@ from fanin.fpga.families import Family
 from fanin.golden.threshold import formulas
 from fanin.golden.threshold.comparison import BASELINES, BOUNDED, check_bits, check_fan_in
 from fanin.golden.threshold.propositions import WIDTHS, check_propositions
-from fanin.hdl.threshold.comparator import OPERATOR, ComparatorDesign
+from fanin.hdl.threshold.comparator import SYNTHESISED, ComparatorDesign
 from fanin.hdl.threshold.gates import check_form
 
 FAN_INS = tuple(range(4, 21))
@@ -20,9 +20,9 @@ MAX_POINTS = 2000
 
 # What the default sweep has time to measure. At one width it measures more.
 _MEASURED_WIDTHS = (16, 32, 64, 256)
-_MEASURED_FAN_INS = (4, 5, 6, 7, 8, 12)
-_FULL_WIDTH, _FULL_FAN_INS = 32, (9, 10, 16, 20)
-# Here only the operator and its usual best rival are measured.
+_MEASURED_FAN_INS = (4, 5, 6, 7, 8, 10)
+_FULL_WIDTH, _FULL_FAN_INS = 32, (9, 12, 16, 20)
+# Here only the synthesiser's circuits and their usual best rival are measured.
 _CONTEST_WIDTHS = (8, 128)
 # Its connections grow as the square of the width.
 _WIDEST_SRK = 128
@@ -53,10 +53,8 @@ def study(
 
     def is_measured(design: ComparatorDesign) -> bool:
         full = design.bits == full_width
-        contestant = (design.circuit, design.fan_in) in (
-            (OPERATOR, None),
-            ("lookahead", least_fan_in),
-        )
+        rival = design.circuit == "lookahead" and design.fan_in == least_fan_in
+        contestant = rival or design.circuit in SYNTHESISED
         if design.bits not in measured_widths:
             return contestant and design.bits in _CONTEST_WIDTHS
         if design.circuit == "tree":
@@ -72,7 +70,7 @@ def study(
         for bits in widths or WIDTHS:
             for design in _designs(bits, fan_ins or FAN_INS, form):
                 if families and is_measured(design):
-                    same = design.network, design.form, design.circuit == OPERATOR
+                    same = design.network, design.form, SYNTHESISED.get(design.circuit)
                     chosen[len(rows)] = twins.setdefault(same, design)
                 rows.append(_row(design))
             advance(1)
@@ -83,7 +81,7 @@ def study(
     kept = {f"on {name}": best[key] for name in names if (key := f"{name}, gates kept") in best}
     with progress.step("Testing the propositions"):
         propositions = check_propositions(kept)
-    against = verdicts.against_operator(done, names)
+    against = verdicts.against(done, names)
     found = tuple(verdicts.verdicts(done, families))
     tools = tool_versions(families)
     return Study(
@@ -98,14 +96,14 @@ def _designs(bits: int, fan_ins: Sequence[int], form: str) -> Iterator[Comparato
             yield ComparatorDesign(
                 bits=bits, fan_in=fan_in, circuit=circuit, form=form, logic_depth=None
             )
-    for circuit in (*BASELINES, OPERATOR):
+    for circuit in (*BASELINES, *SYNTHESISED):
         yield ComparatorDesign(bits=bits, circuit=circuit, logic_depth=None)
 
 
 def _row(design: ComparatorDesign) -> Row:
     bits, fan_in, cost = design.bits, design.fan_in, design.network.cost
-    if design.circuit == OPERATOR:
-        return Row(OPERATOR, bits, None, None)
+    if design.circuit in SYNTHESISED:
+        return Row(design.circuit, bits, None, None)
     if design.circuit != "tree" or fan_in is None:
         return Row(design.circuit, bits, fan_in or cost.largest_fan_in, cost)
     estimates = formulas.smooth(bits, fan_in), formulas.with_ceilings(bits, fan_in)

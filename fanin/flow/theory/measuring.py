@@ -23,7 +23,7 @@ def measure_rows(
 ) -> tuple[tuple[Row, ...], tuple[str, ...]]:
     """``rows`` with the measurements of ``designs``, which are by row, and what went unmeasured.
 
-    Rows may share a design. The synthesiser's operator has no gates to flatten.
+    Rows may share a design. The synthesiser's own circuits have no gates to flatten.
     """
     owners = {design: rows[at] for at, design in designs.items()}
     jobs = [

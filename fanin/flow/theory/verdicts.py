@@ -10,7 +10,7 @@ from fanin.fpga.families import Family
 from fanin.golden.threshold import formulas
 from fanin.golden.threshold.network import Cost
 from fanin.golden.threshold.propositions import OPTIMUM, by_width
-from fanin.hdl.threshold.comparator import OPERATOR
+from fanin.hdl.threshold.comparator import BORROW, OPERATOR
 
 SMOOTH, CEILINGS, COUNTED = "equation 3", "equation 3 with ceilings", "the gates as built"
 
@@ -52,11 +52,14 @@ def best_tree(rows: Sequence[Row], family: str, bits: int) -> tuple[Row, Measure
     return min(found, key=lambda pair: pair[1].at2, default=None)
 
 
-def against_operator(rows: Sequence[Row], families: Sequence[str]) -> dict[str, dict[int, float]]:
+def against(
+    rows: Sequence[Row], families: Sequence[str], circuit: str = OPERATOR
+) -> dict[str, dict[int, float]]:
+    """The best tree's AT² over that of ``circuit``, by family and width."""
     ratios: dict[str, dict[int, float]] = defaultdict(dict)
     for family in families:
         for row in rows:
-            operator = row.on(family) if row.circuit == OPERATOR else None
+            operator = row.on(family) if row.circuit == circuit else None
             if operator and operator.at2 and (best := best_tree(rows, family, row.bits)):
                 ratios[family][row.bits] = round(best[1].at2 / operator.at2, 4)
     return dict(ratios)
@@ -87,7 +90,7 @@ def verdicts(rows: Sequence[Row], families: Sequence[Family]) -> Iterator[Verdic
                 None,
                 why,
             )
-    for name, ratios in against_operator(rows, names).items():
+    for name, ratios in against(rows, names).items():
         yield _contest(rows, name, ratios)
 
 
@@ -185,7 +188,9 @@ def _why_flattened(trees: Sequence[Row], family: str, bits: int) -> str:
 
 
 def _contest(rows: Sequence[Row], family: str, ratios: Mapping[int, float]) -> Verdict:
-    listed = ", ".join(f"{ratio:.2f} at {bits} bits" for bits, ratio in ratios.items())
+    def listed(found: Mapping[int, float]) -> str:
+        return ", ".join(f"{ratio:.2f} at {bits}" for bits, ratio in found.items()) + " bits"
+
     losses = [bits for bits, ratio in ratios.items() if ratio >= 1]
     if not losses:
         outcome = "It wins at every width measured."
@@ -199,8 +204,11 @@ def _contest(rows: Sequence[Row], family: str, ratios: Mapping[int, float]) -> V
         name = f"{'' if m.kept else 'flattened '}{row.circuit} of fan-in {row.fan_in}"
         winners[name].append(str(row.bits))
     named = (f"the {name} at {', '.join(widths)} bits" for name, widths in winners.items())
+    why = f"The best is {'; '.join(named)}."
+    if borrow := against(rows, [family], BORROW).get(family):
+        why += f" Over that of > written as the borrow of b − a, its AT² is {listed(borrow)}."
     return Verdict(
         f"Against > on {family}",
-        f"The best tree's AT² over the operator's is {listed}. {outcome}",
-        explanation=f"The best is {'; '.join(named)}.",
+        f"The best tree's AT² over the operator's is {listed(ratios)}. {outcome}",
+        explanation=why,
     )
