@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import classifiers, commands, comparators, cosimulation
+from benchmarks import classifiers, commands, comparators, cosimulation, pulses, roads
 from benchmarks.datasets import SOURCES
 from benchmarks.measure import Workspace
 
@@ -13,6 +13,11 @@ SUITES = {
     "comparators": comparators.rows,
     "cosimulation": cosimulation.rows,
     "commands": commands.rows,
+    "pcnn-agreement": pulses.agreement,
+    "pcnn-hardware": pulses.hardware,
+    "pcnn-speed": pulses.speed,
+    "pcnn-peer": pulses.peer,
+    "pcnn-roads": roads.rows,
 }
 
 

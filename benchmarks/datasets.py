@@ -10,6 +10,9 @@ DIR holds:
       the first 16,000 rows and the last 4,000, with a header and the label last.
   mnist/train-images-idx3-ubyte.gz and the three files that go with it
       MNIST (LeCun, Cortes and Burges), as distributed.
+  landsat7/olinda.tif
+      A Landsat 7 scene of Olinda in six bands (USGS/NASA), which Edzer Pebesma distributes as
+      L7_ETMs.tif in the R package stars.
 """
 
 

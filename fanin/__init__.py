@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fanin.flow.predict import predict as predict
     from fanin.flow.report import report as report
     from fanin.flow.run import run as run
+    from fanin.flow.segment import segment as segment
     from fanin.flow.theory import theory as theory
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
@@ -38,6 +39,7 @@ _HOMES = {
     "rtl": "flow.export",
     "run": "flow.run",
     "save": "modelfile",
+    "segment": "flow.segment",
     "theory": "flow.theory",
     "train": "flow.train",
     "verify": "flow.verify",

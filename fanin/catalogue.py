@@ -25,6 +25,7 @@ KINDS = {
     "boxes": Kind("fanin.hdl.boxes:BoxDesign", "fanin.golden.boxes.classifier:BoxClassifier"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
+    "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),
     "gate": Kind("fanin.hdl.threshold.gate:GateDesign"),
 }
 ESTIMATORS = {name: kind.estimator for name, kind in KINDS.items() if kind.estimator}

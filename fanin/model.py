@@ -56,6 +56,11 @@ class Model:
                 raise InputError(f"The confusion matrix is not {classes} × {classes}")
 
     @classmethod
+    def untrained(cls, design: Design, family: str) -> Self:
+        """A design that was made from parameters. Its features are its columns."""
+        return cls(design, Schema(tuple(map(Column, design.features))), family)
+
+    @classmethod
     def from_estimator(cls, estimator: Any, *, family: str | None = None) -> Self:
         """Lower a fitted estimator of this package, such as a ``LutClassifier``."""
         from sklearn.utils.validation import check_is_fitted

@@ -12,10 +12,11 @@ from fanin.tools import yowasp
 
 @dataclass(frozen=True)
 class Device:
-    """A chip that nextpnr can route. ``options`` select it."""
+    """A chip that nextpnr can route. ``ram_bits`` is its block RAM, and ``options`` select it."""
 
     name: str
     luts: int
+    ram_bits: int
     options: tuple[str, ...]
 
 
@@ -59,11 +60,16 @@ class Family:
         return "µm²" if self.liberty else "LUT"
 
 
-UP5K = Device("iCE40UP5K", 5280, ("--up5k", "--package", "sg48"))
-HX8K = Device("iCE40HX8K", 7680, ("--hx8k", "--package", "ct256"))
+UP5K = Device("iCE40UP5K", 5280, 30 * 4096, ("--up5k", "--package", "sg48"))
+HX8K = Device("iCE40HX8K", 7680, 32 * 4096, ("--hx8k", "--package", "ct256"))
 ECP5_25F, ECP5_45F, ECP5_85F = (
-    Device(f"LFE5U-{size}F-6", luts, (f"--{size}k", "--package", "CABGA381", "--speed", "6"))
-    for size, luts in ((25, 24_288), (45, 43_848), (85, 83_640))
+    Device(
+        f"LFE5U-{size}F-6",
+        luts,
+        blocks * 18_432,
+        (f"--{size}k", "--package", "CABGA381", "--speed", "6"),
+    )
+    for size, luts, blocks in ((25, 24_288, 56), (45, 43_848, 108), (85, 83_640, 208))
 )
 
 ICE40 = Family(

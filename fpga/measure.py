@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fanin.errors import FitError
 from fanin.fpga.cell_timing import time_cells
 from fanin.fpga.liberty import read_library
-from fanin.fpga.routing import Routing, Target
+from fanin.fpga.routing import Routing, Target, check_ram
 from fanin.fpga.synthesis import Netlist
 from fanin.hdl.design import Design
 from fanin.hdl.harness import timing_harness
@@ -46,7 +46,9 @@ def measure(design: Design, core: Netlist, seed: int) -> Measurement | str:
     for device in family.devices:
         harness = timing_harness(design.ports, design.used_bits)
         try:
-            return Measurement.routed(core, Target(harness, core, device, _AIM_HZ).route(seed)[0])
+            check_ram(design, device)
+            target = Target(harness, core, device, _AIM_HZ, advice=design.advice)
+            return Measurement.routed(core, target.route(seed)[0])
         except FitError as error:
             reason = str(error)
     return reason

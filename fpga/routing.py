@@ -11,6 +11,7 @@ from fanin import progress
 from fanin.errors import FitError, ToolError
 from fanin.fpga.families import Device, Router
 from fanin.fpga.synthesis import SECONDS, Netlist
+from fanin.hdl.design import Design
 from fanin.hdl.verilog import TOP
 from fanin.tools import cache, yowasp
 from fanin.tools.process import TimeLimitError
@@ -44,6 +45,15 @@ class Routing:
     router: str
 
 
+def check_ram(design: Design, device: Device) -> None:
+    """Refuse before synthesis a design whose line buffers the device cannot hold."""
+    if design.line_buffer_bits > device.ram_bits:
+        raise FitError(
+            f"The line buffers need at least {design.line_buffer_bits:,} bits of block RAM, and "
+            f"the {device.name} has {device.ram_bits:,}. {design.advice}"
+        )
+
+
 @dataclass(frozen=True)
 class Target:
     """A top in Verilog, a mapped core for it, and the device and pins to put them on."""
@@ -54,6 +64,8 @@ class Target:
     clock_hz: float
     #: With none, the router picks pins.
     constraints: str | None = None
+    #: What to do if it does not fit.
+    advice: str = ""
 
     @property
     def router(self) -> Router:
@@ -74,7 +86,7 @@ class Target:
         if self.core.total.luts > self.device.luts:
             raise FitError(
                 f"The core has {self.core.total.luts:,} LUTs, and the {self.device.name} has "
-                f"{self.device.luts:,}. Train with a smaller --luts."
+                f"{self.device.luts:,}. {self.advice}"
             )
 
     def _check_fit(self) -> None:
@@ -84,7 +96,7 @@ class Target:
                 raise FitError(
                     f"The core and the logic around it need {count['used']:,} cells of type "
                     f"{cell}, and the {self.device.name} has {count['available']:,}. The core "
-                    f"has {self.core.total.luts:,} LUTs: train with a smaller --luts."
+                    f"has {self.core.total.luts:,} LUTs. {self.advice}"
                 )
 
     def route(self, seed: int, router: str = "router1") -> tuple[Routing, Path]:
@@ -111,8 +123,7 @@ class Target:
                     raise
                 raise FitError(
                     f"The design takes {self.cells_used():,} of the {self.device.luts:,} logic "
-                    f"cells of the {self.device.name}, too many to place. Train with a smaller "
-                    f"--luts.\n{error}"
+                    f"cells of the {self.device.name}, too many to place. {self.advice}\n{error}"
                 ) from None
         report = json.loads((folder / "report.json").read_text())
         fmax = min(clock["achieved"] for clock in report["fmax"].values())

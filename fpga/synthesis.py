@@ -122,6 +122,6 @@ def synthesise(verilog: str, family: Family, *, flatten: bool = False) -> Netlis
     stages = defaultdict[str, Counter[str]](Counter)
     for _, stage, name in sorted((int(part[2]), part[1], n) for n, part in kept.items() if part):
         stages[stage].update({kind: modules[CORE][name] * n for kind, n in cells_in(name).items()})
-    stages[CONTROL] = total - sum(stages.values(), Counter[str]())
+    stages[CONTROL if stages else "all"] = total - sum(stages.values(), Counter[str]())
     areas = {name: Area.of(cells, family, library) for name, cells in stages.items()}
     return Netlist(family, folder / "core.il", Area.of(total, family, library), areas)

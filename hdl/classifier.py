@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class ClassifierDesign(PlannedDesign):
     The input has a field for each feature that the network compares. The output is ``class``,
     followed by every score if ``scores_out``. The probe ``scores`` has them in any case.
     """
+
+    advice: ClassVar[str] = "Train with a smaller --luts."
 
     #: It has ``features`` and ``thresholds`` to compare, ``classes``, and ``scores(X)``.
     network: Any

@@ -51,10 +51,14 @@ class Golden:
 
     The hardware may be off by ``bound``, which is derived from word lengths and broadcasts against
     ``values``. For a decision it is infinite where the model's margin is inside that error.
+
+    Where ``values`` are found a step at a time from the hardware's state, ``free_running`` has the
+    first few fields from a model that ran on its own. They are counted, and fail nothing.
     """
 
     values: NDArray[np.float64]
     bound: float | NDArray[np.float64] = 0.0
+    free_running: NDArray[Any] | None = None
 
 
 class Behaviour(ABC):
@@ -91,6 +95,8 @@ class Design(Behaviour):
     features: tuple[str, ...]
     #: Whether raw values are whole numbers of any size, which must not pass through a float.
     whole_numbers: ClassVar[bool] = False
+    #: What to do about one that is too large for a device.
+    advice: ClassVar[str] = "Make a smaller one."
 
     @property
     @abstractmethod
@@ -105,6 +111,34 @@ class Design(Behaviour):
     def interval(self) -> int:
         """Cycles from one beat in to the next, when nothing stalls."""
         return 1
+
+    @property
+    def exact_timing(self) -> bool:
+        """If not, the latency and the interval depend on the data, and are upper bounds."""
+        return True
+
+    @property
+    def frame(self) -> tuple[int, int] | None:
+        """The height and the width of a frame, if rows of raw values are its pixels."""
+        return None
+
+    @property
+    def lead(self) -> int:
+        """How many beats go in before one comes out."""
+        return 1
+
+    @property
+    def neurons(self) -> int | None:
+        """How many like circuits it is made of, if its area is best told for one."""
+        return None
+
+    @property
+    def line_buffer_bits(self) -> int:
+        """RAM that it is sure to need, so that a device too small is refused at once."""
+        return 0
+
+    def check_simulable(self) -> None:
+        """Raise if a bench could not hold what it must compare."""
 
     @property
     def class_labels(self) -> tuple[Label, ...] | None:
@@ -144,6 +178,14 @@ class Design(Behaviour):
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
         """Raw values aimed at what random ones would miss, each batch with the name of its aim."""
         return iter(())
+
+    def faults(self, rng: np.random.Generator) -> Iterator[Beats]:
+        """Runs of beats that break the input's rules, each ending in ones that keep them."""
+        return iter(())
+
+    def predict(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """The golden model's output fields, from the initial state."""
+        return self.golden(self.initial_state(), values)[OUTPUT].values
 
     def specification(self, beat: Any) -> Any:
         """The output's data for an input ``beat``, as the plainest Amaranth expression.

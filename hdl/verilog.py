@@ -1,6 +1,7 @@
 """From Amaranth to one self-contained Verilog file."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ read_rtlil design.il
 setattr -set keep 1 w:probe_*
 proc -norom
 memory_collect
+opt_clean
 opt_dff -nosdff
 opt_clean
 setattr -unset keep w:probe_*
@@ -41,26 +43,43 @@ def keep(parent: Module, name: str, child: Any) -> None:
     parent.submodules[name + _KEPT] = child
 
 
+class Block(ABC):
+    """Logic that needs signals of its own, for :func:`keep_cell`."""
+
+    @abstractmethod
+    def build(self, m: Module, bits: Value) -> Any: ...
+
+
+def _apply(m: Module, logic: Logic | Block, bits: Value) -> Any:
+    return logic.build(m, bits) if isinstance(logic, Block) else logic(bits)
+
+
 class _Cells:
     """The platform of :func:`convert`. It gathers one module for each different cell."""
 
     def __init__(self, top: str) -> None:
         self._top = top
-        self._names: dict[tuple[str, Logic, int], str] = {}
+        self._names: dict[tuple[str, Logic | Block, int], str] = {}
         self.modules: list[str] = []
 
-    def module(self, stage: str, level: int, logic: Logic, width: int) -> str:
+    def module(self, stage: str, level: int, logic: Logic | Block, width: int, out: int) -> str:
         if (stage, logic, width) not in self._names:
             name = f"{self._top}.{stage}_{level}_cell{len(self._names)}{_KEPT}"
-            m, x, y = Module(), Signal(width, name="x"), Signal(name="y")
-            m.d.comb += y.eq(logic(x))
+            m, x, y = Module(), Signal(width, name="x"), Signal(out, name="y")
+            m.d.comb += y.eq(_apply(m, logic, x))
             self.modules.append(rtlil.convert(m, name=name, ports=[x, y], emit_src=False))
             self._names[stage, logic, width] = name
         return self._names[stage, logic, width]
 
 
 def keep_cell(
-    m: Module, platform: Any, stage: str, level: int, logic: Logic, bits: Value, result: Signal
+    m: Module,
+    platform: Any,
+    stage: str,
+    level: int,
+    logic: Logic | Block,
+    bits: Value,
+    result: Signal,
 ) -> None:
     """Drive ``result`` with ``logic`` of ``bits``.
 
@@ -68,10 +87,10 @@ def keep_cell(
     share. So synthesis maps each kind of gate once, however wide the design.
     """
     if isinstance(platform, _Cells):
-        module = platform.module(stage, level, logic, len(bits))
+        module = platform.module(stage, level, logic, len(bits), len(result))
         m.submodules[f"{result.name}_cell"] = Instance(module, i_x=bits, o_y=result)
     else:
-        m.d.comb += result.eq(logic(bits))
+        m.d.comb += result.eq(_apply(m, logic, bits))
 
 
 def convert(module: Any, *, top: str, ports: Sequence[Signal]) -> str:

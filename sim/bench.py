@@ -47,6 +47,8 @@ class Verification:
     seconds: float
     vectors_per_second: float
     failure: Failure | None
+    #: By aim, the share of results that equal those of a model that ran free of the hardware.
+    free_running: Mapping[str, float]
     #: Where one was asked for. The run has passed only if the core was proved.
     proof: Proof | None = None
 
@@ -113,6 +115,7 @@ class Bench:
             seconds=seconds,
             vectors_per_second=board.sent / seconds,
             failure=failure,
+            free_running={aim: same / count for aim, (same, count) in board.free_running.items()},
         )
 
     def _simulate(self, seed: int, **trace: int) -> AbstractContextManager[Simulation]:

@@ -1,5 +1,6 @@
 """Co-simulation of a board's top through its serial pins."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -62,6 +63,11 @@ def requests(design: Design, link: Link, values: NDArray[Any] | None, seed: int)
     cycles = 10 * link.divisor * max(link.request_bytes, link.reply_bytes)
     count = int(np.clip(_CYCLES // cycles, _LEAST_ROWS, _MOST_ROWS))
     rng = np.random.default_rng(seed)
+    if design.frame:
+        yield from _frame(
+            design, link, design.random_values(rng, 1) if values is None else values, count
+        )
+        return
     parts = {}
     if values is not None:
         parts["data"] = values[np.sort(rng.permutation(len(values))[: count // 2])]
@@ -72,3 +78,11 @@ def requests(design: Design, link: Link, values: NDArray[Any] | None, seed: int)
             sent = link.encode(design.encode(group).beats).reshape(-1, 1)
             traffic = Traffic(source_stall=0.9 if aim == "random" else 0)
             yield Block(aim, Stimulus(sent, group), traffic)
+
+
+def _frame(design: Design, link: Link, values: NDArray[Any], count: int) -> Iterator[Block]:
+    """A frame up to its first reply, and then ``count`` pixels that each wait for theirs."""
+    sent = link.encode(design.encode(next(design.batches(values))).beats)
+    end = min(design.lead + count, math.prod(design.frame or ()))
+    for group in np.split(sent[:end], range(design.lead, end)):
+        yield Block("the start of a frame", Stimulus(group.reshape(-1, 1)))

@@ -1,5 +1,6 @@
 """What is sent to a design to verify it."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,12 +24,14 @@ STALLS = (
 )
 _STALLED_ROWS = 300
 _RESETS = 12
+_MOST_BEATS = 2**19
 
 
 def design_bench(design: Design, verilog: str) -> Bench:
     """The bench that checks ``verilog`` against ``design``."""
     sources = {f"{CORE}.v": verilog}
-    return Bench(sources, CORE, design.ports, design, design.latency, design.interval)
+    timing = design.latency, design.interval, design.exact_timing
+    return Bench(sources, CORE, design.ports, design, *timing)
 
 
 def rows(design: Design, values: NDArray[Any]) -> Iterator[Block]:
@@ -51,9 +54,13 @@ def everything(
         yield Block(aim, design.encode(corner))
     for first in range(0, vectors, design.batch_rows):
         yield Block("random", random(min(design.batch_rows, vectors - first)))
-    for traffic in STALLS:
+    # A design whose least sample is a large frame gets fewer of the patterns.
+    repeats = max(_MOST_BEATS // math.prod(design.frame or ()), 2)
+    for index, beats in enumerate(design.faults(rng)):
+        yield Block("broken frames", Stimulus(beats), STALLS[(index + 2) % len(STALLS)])
+    for traffic in STALLS[:repeats]:
         yield Block("under stalls", random(_STALLED_ROWS), traffic)
-    for attempt in range(_RESETS):
+    for attempt in range(min(_RESETS, repeats)):
         # Cutting the beats short lands the reset anywhere in a frame, and at any fill.
         beats = random(2 * design.latency + 8).beats
         cut = Stimulus(beats[: rng.integers(1, len(beats) + 1)])

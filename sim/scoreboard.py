@@ -59,6 +59,8 @@ class Scoreboard:
         self.sent = self.received = self.compared = self.resets = 0
         self.mismatches = self.golden_compared = self.golden_mismatches = 0
         self.failure: Failure | None = None
+        #: By aim, the values that equalled a free-running model's, and all that were compared.
+        self.free_running: dict[str, tuple[int, int]] = {}
 
     def check(
         self, aim: str, stimulus: Stimulus, traffic: Traffic, wanted: Expectation, outcome: Outcome
@@ -80,6 +82,11 @@ class Scoreboard:
         self.received += received
         self.compared += compared
         self.golden_compared += compared if OUTPUT in wanted.golden else 0
+        free = wanted.golden[OUTPUT].free_running if OUTPUT in wanted.golden else None
+        if free is not None and not failures:
+            got = self._ports.output.unpack(outcome.beats[OUTPUT])[:, : free.shape[1]]
+            equal, count = self.free_running.get(aim, (0, 0))
+            self.free_running[aim] = equal + int((got == free).sum()), count + free.size
 
     def _check_values(
         self, stimulus: Stimulus, wanted: Expectation, outcome: Outcome

@@ -1,5 +1,6 @@
 """``fanin new KIND``: the designs that need no training."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,7 +45,7 @@ def comparator(
     as_json: Json = False,
 ) -> None:
     """Whether a > b."""
-    _new("comparator", **locals())
+    make("comparator", _with_depth, **locals())
 
 
 @app.command(
@@ -71,7 +72,7 @@ def function(
     as_json: Json = False,
 ) -> None:
     """Functions of a number x, from their groups of ones or their truth tables."""
-    _new("function", **locals())
+    make("function", _with_depth, **locals())
 
 
 @app.command(epilog="Example: fanin new gate --weights 3,-2,1,1 --threshold 2 -o gate.fanin")
@@ -85,17 +86,26 @@ def gate(
     as_json: Json = False,
 ) -> None:
     """One threshold gate."""
-    _new("gate", **locals())
+    make("gate", _with_depth, **locals())
 
 
-def _new(kind: str, output: Path, as_json: bool, combinational: bool, **options: Any) -> None:
+def _with_depth(options: dict[str, Any]) -> dict[str, Any]:
+    if options.pop("combinational"):
+        if "logic_depth" in options:
+            raise InputError("A combinational design has no registers, so no --logic-depth")
+        options["logic_depth"] = None
+    return options
+
+
+def make(
+    kind: str,
+    as_keywords: Callable[[dict[str, Any]], dict[str, Any]],
+    output: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
     with command(as_json) as reply:
-        options = given(**options)
-        if combinational:
-            if "logic_depth" in options:
-                raise InputError("A combinational design has no registers, so no --logic-depth")
-            options["logic_depth"] = None
-        model = fanin.new(kind, output, **options)
+        model = fanin.new(kind, output, **as_keywords(given(**options)))
         design = model.design
         facts = {"model": output, "summary": design.summary, "family": model.family}
         facts |= {name: getattr(design, name, None) for name in ("fan_in", "circuit", "latency")}

@@ -23,14 +23,19 @@ def theory(
     data: Annotated[
         str | None, Argument(metavar="[DATA]", help="The rows, for --kind lut.", show_default=False)
     ] = None,
-    kind: Annotated[str, Option(metavar="comparator|lut", help="What to study.")] = "comparator",
+    kind: Annotated[
+        str, Option(metavar="comparator|lut|pcnn", help="What to study.")
+    ] = "comparator",
     bits: Annotated[list[str] | None, _numbers("Widths. [default: 4,8,…,1024]")] = None,
     fan_in: Annotated[
-        list[str] | None, _numbers("Fan-ins, or tuple sizes. [default: 4-20, or 2-6]")
+        list[str] | None, _numbers("Of gates, tuples or linking. [default: 4-20 for gates]")
     ] = None,
     family: Annotated[
         list[str] | None,
-        Option(metavar="NAME,…", help="Of ice40, ecp5 and asic, or none. [default: all three]"),
+        Option(
+            metavar="NAME,…",
+            help="Of ice40, ecp5 and asic, or none. [default: all three; ecp5 for pcnn]",
+        ),
     ] = None,
     liberty: Liberty = None,
     form: Form = None,

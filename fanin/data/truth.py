@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fanin import progress
 from fanin.data.arrays import is_frame
 from fanin.data.cells import cell_text, folded
 from fanin.data.sources import read_table
@@ -22,10 +23,12 @@ def read_truth_tables(source: Any) -> list[TruthTable]:
     """The functions in ``source``. Each has a power of two of entries."""
     if isinstance(source, str) and re.fullmatch(r"[01][01_ ,]*", source):
         source = [int(bit) for bit in re.findall("[01]", source)]
+    if isinstance(source, str) and re.fullmatch(r"0[xXbB]\w+", source):
+        raise InputError(f"A truth table is bits in the order of x, such as 0110, not {source!r}")
     if isinstance(source, str | os.PathLike) or is_frame(source):
         return _from_rows(read_table(source, labelled=False, names=["x"]))
     if isinstance(source, list | tuple) and not all(
-        isinstance(x, int | np.generic) for x in source
+        isinstance(x, int | float | np.generic) for x in source
     ):
         return [table for part in source for table in read_truth_tables(part)]
     entries = np.asarray(source)
@@ -69,6 +72,13 @@ def _from_rows(table: Table) -> list[TruthTable]:
             f"has no row for the input {min(absent)}. The first {counted(inputs, 'column')} must "
             "give every input once."
         )
+    # A row's number may stand before its bits, as a minterm does, or an index saved by pandas.
+    spelt = np.array([cells.exact for cells in columns[1 : 1 + bits]], np.int64)
+    if inputs < bits < len(columns) - 1 and len(np.unique(spelt, axis=1).T) == table.height:
+        table.note("the first column numbers the rows, and the input's bits follow it.")
+        x, inputs = (1 << np.arange(bits))[::-1] @ spelt, 1 + bits
+    for note in table.notes:
+        progress.note(note)
     order, names = np.argsort(x), table.header or [""] * len(columns)
     return [
         (name or None, cells.exact[order].astype(bool))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.data.cells import Numbers, cell_text, read_numbers
+from fanin.data.cells import Numbers, as_mask, cell_text, read_numbers
 from fanin.data.table import Table, quoted
 from fanin.errors import InputError
 
@@ -17,6 +17,10 @@ _BLURRED = 2.0**53
 _BASES = {"0x": 16, "0b": 2}
 #: Decimal, hexadecimal or binary, and short enough for Python to convert.
 WHOLE = r"[-+]?(?:0[xX][0-9a-fA-F_]{1,2000}|0[bB][01_]{1,4000}|[0-9][0-9_]{0,4000})"
+_DOUBTS = {
+    r"^0+1[01]+$": "which could be binary or decimal. Start it with 0b, or drop its leading zeros",
+    r"^-?[1-9][0-9]{0,2}\.000$": "where the point could mark thousands. Write it with no point",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +45,24 @@ def whole_number(value: object, name: str) -> int:
     return int(number)
 
 
+def _refuse_doubtful(table: Table, column: int) -> None:
+    import pyarrow.compute as pc
+
+    for pattern, doubt in _DOUBTS.items():
+        if (found := as_mask(pc.match_substring_regex(table.columns[column], pattern))).any():
+            row = int(found.argmax())
+            text = quoted(cell_text(table, row, column))
+            raise table.error(f"{table.place(row, column)} holds {text}, {doubt}.")
+
+
 def read_wholes(table: Table, column: int) -> Wholes:
     cells, numbers = table.columns[column], read_numbers(table, column)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biu":
         wide = cells.dtype == np.uint64
         return Wholes(numbers.values, numbers.stray, cells.astype(object if wide else np.int64))
 
+    if not isinstance(cells, np.ndarray):
+        _refuse_doubtful(table, column)
     values, stray = numbers.values.copy(), numbers.stray.copy()
     sure = np.abs(values) < _BLURRED
     exact: NDArray[Any] = np.where(sure, values, 0).astype(np.int64)

@@ -21,7 +21,7 @@ from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.results import Build
 from fanin.flow.verify import require, run_bench, verify_rows
 from fanin.fpga.boards import BOARDS, Board
-from fanin.fpga.routing import Target
+from fanin.fpga.routing import Target, check_ram
 from fanin.fpga.synthesis import synthesise
 from fanin.hdl.design import Design
 from fanin.hdl.link import Link
@@ -39,6 +39,7 @@ def build(model: ModelSource, output: PathLike, *, board: str, seed: int = 0) ->
     seed = checked_seed(seed)
     chosen, opened = choose("board", board, BOARDS), open_model(model)
     check_writable(output, folder=True)
+    check_ram(opened.design, chosen.device)
     core = core_files(opened)
     (result, built), _ = process.parallel(
         lambda: build_files(opened, chosen, None, Path(output), seed),
@@ -51,7 +52,7 @@ def build(model: ModelSource, output: PathLike, *, board: str, seed: int = 0) ->
 def board_target(design: Design, board: Board) -> Target:
     core = synthesise(core_verilog(design), board.family)
     top = _link(design, board).verilog()
-    return Target(top, core, board.device, board.clock_hz, board.constraints)
+    return Target(top, core, board.device, board.clock_hz, board.constraints, design.advice)
 
 
 def build_files(

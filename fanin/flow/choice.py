@@ -32,8 +32,8 @@ def fan_ins(fan_in: FanIn, family: Family) -> Sequence[int]:
 def measure_unpipelined(
     design: Any, family: Family, seed: int, *, flatten: bool = False
 ) -> Measurement | str:
-    """The design with no register of its own, so that its delay is one period."""
-    plain = design if design.logic_depth is None else replace(design, logic_depth=None)
+    """The design with no pipeline, where that is an option, so that its delay is one period."""
+    plain = replace(design, logic_depth=None) if getattr(design, "logic_depth", None) else design
     return measure(plain, synthesise(core_verilog(plain), family, flatten=flatten), seed)
 
 

@@ -113,6 +113,8 @@ def manifest(model: Model, design: Design) -> dict[str, Any]:
         **_side_band("input", ports.input),
         **_side_band("output", ports.output),
     }
+    if design.frame:
+        described["frame"] = dict(zip(("height", "width"), design.frame, strict=True))
     if design.class_labels is not None:
         described["labels"] = design.class_labels
     if text_columns:

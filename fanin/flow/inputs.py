@@ -33,8 +33,34 @@ def noted(dataset: Dataset) -> Dataset:
 def complete_rows(model: Model, sources: Sequence[Source], *, quiet: bool) -> NDArray[Any] | None:
     """The features of every complete row in ``sources``, or None if there is no source."""
     whole = model.design.whole_numbers
+    if model.design.frame:
+        return (
+            np.concatenate([frame_rows(model, source) for source in sources]) if sources else None
+        )
     tables = [load_complete_rows(source, model.schema, whole=whole) for source in sources]
     return np.concatenate([(t if quiet else noted(t)).X for t in tables]) if tables else None
+
+
+def frame_rows(model: Model, source: Any) -> NDArray[Any]:
+    """The pixels of an image that is one frame of the model's, as they are."""
+    from fanin.data.images import load_image
+
+    image, bands = load_image(source), len(model.design.features)
+    for note in image.notes:
+        progress.note(note)
+    # A grey picture is read as one band, however it was saved.
+    pixels = (
+        image.pixels.repeat(3, axis=2) if (image.pixels.shape[2], bands) == (1, 3) else image.pixels
+    )
+    wanted = (*(model.design.frame or ()), bands)
+    if pixels.shape != wanted:
+        found, made = ("{1}×{0} in {2}".format(*shape) for shape in (pixels.shape, wanted))
+        raise InputError(f"{image.name}: is {found} bands, and the model's frames are {made}.")
+    if pixels.dtype.kind == "f" and (pixels != np.floor(pixels)).any():
+        raise InputError(
+            f"{image.name}: has fractions, and the core takes whole values. Scale and round it."
+        )
+    return pixels.reshape(-1, bands).astype(np.float64)
 
 
 def checked_seed(seed: int) -> int:

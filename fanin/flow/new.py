@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from fanin import modelfile
-from fanin.data import Column, Schema
 from fanin.data.table import quoted
 from fanin.data.truth import read_truth_tables
 from fanin.data.whole import WHOLE, whole_number
@@ -15,9 +14,11 @@ from fanin.files import PathLike, check_writable
 from fanin.flow.choice import FanIn, fan_ins, least_at2
 from fanin.flow.inputs import checked_seed
 from fanin.fpga.families import FAMILIES, Family, find_family
+from fanin.golden.pcnn import Neuron
 from fanin.golden.threshold.comparison import BOUNDED
 from fanin.golden.threshold.intervals import Groups, groups_of_ones, merged
 from fanin.hdl.design import Design
+from fanin.hdl.pcnn.design import PcnnDesign, default_precision
 from fanin.hdl.pipeline import LOGIC_DEPTH
 from fanin.hdl.threshold.comparator import CIRCUITS, ComparatorDesign
 from fanin.hdl.threshold.function import FunctionDesign
@@ -29,19 +30,22 @@ def new(
     kind: str,
     output: PathLike | None = None,
     *,
-    family: str = "ice40",
+    family: str | None = None,
     liberty: PathLike | None = None,
     seed: int = 0,
     **parameters: Any,
 ) -> Model:
-    """Make a ``comparator``, a ``function`` or a ``gate``, and save it as ``output`` if given.
+    """Make a ``comparator``, ``function``, ``gate`` or ``pcnn``, and save it as any ``output``.
 
     ``parameters`` are the options of the command. A ``fan_in`` of None is the size of ``family``'s
     LUT, and ``"auto"`` is the one with the least AT² there. A ``logic_depth`` of None makes the
     design combinational.
     """
     make = choose("untrained kind", kind, _KINDS)
-    chosen, seed = choose("family", family, FAMILIES), checked_seed(seed)
+    usual = "ecp5" if make is _pcnn else "ice40"
+    chosen, seed = choose("family", family or usual, FAMILIES), checked_seed(seed)
+    if liberty is not None:
+        find_family(chosen.name, liberty)
     if output is not None:
         tables = parameters.get("table")
         check_writable(
@@ -53,8 +57,8 @@ def new(
         raise InputError(f"Cannot make a {kind}: {error}") from None
     design, *others = make(chosen, **parameters)
     if others:
-        design = least_at2([design, *others], find_family(family, liberty), seed)
-    model = Model(design, Schema(tuple(map(Column, design.features))), chosen.name)
+        design = least_at2([design, *others], find_family(chosen.name, liberty), seed)
+    model = Model.untrained(design, chosen.name)
     if output is not None:
         modelfile.save(model, output)
     return model
@@ -103,9 +107,11 @@ def _function(
     if (ones is None) == (table is None):
         raise InputError("A function is given by its --ones or by its --table, and not by both")
     names: Sequence[str | None]
+    bits = None if bits is None else whole_number(bits, "The number of bits")
     if ones is not None:
         if bits is None:
             raise InputError("A function that is given by its --ones needs --bits")
+        ones = ones if isinstance(ones, str) else _listed(ones)
         several = not isinstance(ones, str) and all(isinstance(f, str | list) for f in ones)
         functions = [_groups(part) for part in (ones if several else [ones])]
         names = [None] * len(functions)
@@ -137,11 +143,44 @@ def _gate(
     form: str = "auto",
     logic_depth: int | None = LOGIC_DEPTH,
 ) -> list[Design]:
-    listed = re.findall(r"[^\s,]+", weights) if isinstance(weights, str) else weights
+    listed = re.findall(r"[^\s,]+", weights) if isinstance(weights, str) else _listed(weights)
     design = GateDesign(
         weights=tuple(whole_number(weight, "A weight") for weight in listed),
         threshold=whole_number(threshold, "The threshold"),
         **_hardware(form, logic_depth),
+    )
+    return [design]
+
+
+def _pcnn(
+    family: Family,
+    *,
+    width: int,
+    height: int,
+    steps: int = 16,
+    architecture: str = "stream",
+    bands: int = 1,
+    pixel_bits: int = 8,
+    precision: int | None = None,
+    neuron: str = "tarr",
+    **changes: Any,
+) -> list[Design]:
+    sizes = {
+        "width": width,
+        "height": height,
+        "steps": steps,
+        "bands": bands,
+        "pixel_bits": pixel_bits,
+    }
+    whole = {
+        name: whole_number(size, f"--{name.replace('_', '-')}") for name, size in sizes.items()
+    }
+    bits = default_precision(whole["bands"]) if precision is None else precision
+    design = PcnnDesign(
+        neuron=Neuron.preset(neuron, steps=whole["steps"], **changes),
+        architecture=architecture.lower(),
+        precision=whole_number(bits, "--precision"),
+        **whole,
     )
     return [design]
 
@@ -151,7 +190,12 @@ _KINDS: dict[str, Callable[..., list[Design]]] = {
     "comparator": _comparator,
     "function": _function,
     "gate": _gate,
+    "pcnn": _pcnn,
 }
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) else [value]
 
 
 def _hardware(form: str, logic_depth: int | None) -> dict[str, Any]:

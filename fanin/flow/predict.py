@@ -14,8 +14,8 @@ from fanin import progress
 from fanin.data import Source, load_rows
 from fanin.errors import choose
 from fanin.files import PathLike, check_writable, write_file
-from fanin.flow.inputs import ModelSource, noted, open_model
-from fanin.hdl.design import OUTPUT, Design, Label
+from fanin.flow.inputs import ModelSource, frame_rows, noted, open_model
+from fanin.hdl.design import Design, Label
 from fanin.model import Model
 
 # A spreadsheet would run these as formulas. A number or a lone sign it leaves alone.
@@ -64,9 +64,12 @@ def predict(
     if output is not None:
         check_writable(output, folder=False, inputs=[model, data])
     design = opened.design
-    values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
+    if design.frame:
+        values = frame_rows(opened, data)
+    else:
+        values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
     outputs = back_end(opened, values)
-    if design.whole_numbers or design.class_labels:
+    if all(field.scale == 1 and field.offset % 1 == 0 for field in design.ports.output.fields):
         outputs = outputs.astype(np.int64)
     first, *others = outputs.T
     names = [field.name for field in design.ports.output.fields[1:]]
@@ -87,10 +90,7 @@ def _as_given(labels: tuple[Label, ...]) -> NDArray[Any]:
 
 def golden_outputs(design: Design, values: NDArray[Any]) -> NDArray[np.float64]:
     """The floating-point model's output fields, for each row."""
-    state = design.initial_state()
-    return np.concatenate(
-        [design.golden(state, batch)[OUTPUT].values for batch in design.batches(values)]
-    )
+    return np.concatenate([design.predict(batch) for batch in design.batches(values)])
 
 
 def note_saturation(design: Design, values: NDArray[Any]) -> int:

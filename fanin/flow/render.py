@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fanin.model import Evaluation, Model
     from fanin.sim.bench import Verification
 
+_NATURAL = ("data", "random")
+
 #: A heading and its text.
 Line = tuple[str, str]
 
@@ -67,8 +69,15 @@ def verification(result: "Verification") -> Iterator[Line]:
         return
     aims = ", ".join(f"{count:,} {aim}" for aim, count in result.stimuli.items())
     yield "Integer design", f"RTL equal bit for bit on {result.compared:,} vectors, probes included"
-    yield "Golden model", f"RTL agrees with float64 on {result.golden_compared:,} vectors"
+    yield "Golden model", f"RTL agrees with it on {result.golden_compared:,} vectors"
     yield "Sent", f"{aims}; {result.vectors_per_second:,.0f} a second"
+    if shares := [
+        f"{share:.2%} on {aim}" for aim, share in result.free_running.items() if aim in _NATURAL
+    ]:
+        yield (
+            "Free-running",
+            f"first pulses equal those of float64 run on its own: {', '.join(shares)}",
+        )
     if result.proof:
         yield "Proof", "RTL equals its specification on every input, by SAT"
 
@@ -99,6 +108,11 @@ def measurements(report: "Report") -> Iterator[Line]:
         counts = f"{carries}{area.flip_flops:,} flip-flops, {area.ram_bits:,} RAM bits"
         share = f"; {timing.device_share:.1%} of the {timing.device}'s LUTs" if timing else ""
         yield "Area", f"{area.luts:,} LUTs, {counts} on {report.family}{share}"
+    if report.neurons:
+        each = (
+            f"{number(area.size / report.neurons)} {'µm²' if report.family == 'asic' else 'LUTs'}"
+        )
+        yield "Area a neuron", f"{each}, with its share of the rest"
     latency = cycles(report.latency) + f", at an interval of {report.interval}" * (
         report.latency > 0
     )
@@ -119,7 +133,7 @@ def measurements(report: "Report") -> Iterator[Line]:
 
 
 def cycles(latency: int) -> str:
-    return f"{latency} cycle{'s' * (latency != 1)}" if latency else "combinational"
+    return f"{latency:,} cycle{'s' * (latency != 1)}" if latency else "combinational"
 
 
 def summary(report: "Report") -> Iterator[Line]:

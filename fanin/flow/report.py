@@ -12,6 +12,7 @@ from fanin.flow.results import Build, Report, Timing
 from fanin.flow.verify import verify_rows
 from fanin.fpga.families import Family, find_family
 from fanin.fpga.measure import Measurement, measure
+from fanin.fpga.routing import check_ram
 from fanin.fpga.synthesis import Area, synthesise
 from fanin.hdl.design import Design
 from fanin.model import Model
@@ -37,6 +38,9 @@ def report(
     chosen = find_family(family or opened.family, liberty)
     if output is not None:
         check_writable(output, folder=True)
+    if chosen.devices:
+        check_ram(opened.design, chosen.devices[-1])
+    opened.design.check_simulable()
     # Elaborated here, once, or each of the two threads would do it.
     core_verilog(opened.design)
     routing, verification = process.parallel(
@@ -94,6 +98,7 @@ def assemble(
         verification=verification,
         area=core.total,
         stages=core.stages,
+        neurons=design.neurons,
         latency=design.latency,
         interval=design.interval,
         timing=timing,

@@ -58,6 +58,8 @@ class Report:
     verification: Verification
     area: Area
     stages: Mapping[str, Area]
+    #: How many like circuits the area is spread over, in a pulse-coupled design.
+    neurons: int | None
     latency: int
     interval: int
     timing: Timing | None

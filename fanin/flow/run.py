@@ -19,6 +19,7 @@ from fanin.flow.verify import require, verify_rows
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.families import FAMILIES, find_family
 from fanin.fpga.measure import Measurement
+from fanin.fpga.routing import check_ram
 from fanin.model import Model
 from fanin.sim.bench import Verification
 from fanin.tools import process, verilator
@@ -56,13 +57,15 @@ def run(
                 f"The model is trained already, so --{min(training).replace('_', '-')} cannot apply"
             )
         model = open_model(given)
-        if test is not None:
+        if test is not None and model.design.class_labels:
             rows = noted(load_test(test, model.schema, labels=model.design.class_labels or ()))
             model = replace(model, evaluation=evaluate(model.design, rows, held_out=False))
     else:
         model = train(given, test=test, board=board, family=family, seed=seed, **training)
 
     chosen_family = find_family(family_for(family, chosen_board, FAMILIES[model.family]).name)
+    if chosen_board:
+        check_ram(model.design, chosen_board.device)
     # The notes on these tables have been given already.
     values = complete_rows(model, sources, quiet=True)
     files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}

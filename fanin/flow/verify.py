@@ -64,6 +64,7 @@ def verify_rows(
             f"Verification needs at least 1 random vector, as a whole number, not {vectors}"
         )
     design, verilog = (model.design, None) if rtl is None else _exported(model, Path(rtl))
+    design.check_simulable()
     verilog = verilog or core_verilog(design)
     bench = plan.design_bench(design, verilog)
     proof = prove(design, verilog) if formal else None
@@ -110,6 +111,7 @@ def _with_proof(result: Verification, proof: Proof) -> Verification:
 def rtl_outputs(model: Model, values: NDArray[Any]) -> NDArray[np.float64]:
     """The output fields that the Verilog gives for each row, checked as they come."""
     design, outputs = model.design, []
+    design.check_simulable()
     with progress.step("Simulating the core", len(values)) as advance:
 
         def keep(block: Block, outcome: Any) -> None:

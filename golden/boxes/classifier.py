@@ -62,7 +62,7 @@ class BoxClassifier(VotingClassifier):
         check_fan_in(self.fan_in)
         if not (isinstance(self.pruning, Real) and 0 <= self.pruning < math.inf):
             raise InputError(f"pruning must be a number from 0 up, not {self.pruning!r}")
-        quantisers = tuple(resolving_quantisers(rows, index))
+        quantisers = tuple(resolving_quantisers(rows, index, exact=not (self.pruning or self.luts)))
         seed = check_random_state(self.random_state).randint(2**31)
         construction = Construction(rows, index, quantisers, seed)
 

@@ -21,8 +21,11 @@ from fanin.golden.quantiser import MAX_WIDTH, Quantiser, roundest
 _Face = tuple[int, int, bool]
 
 
-def resolving_quantisers(X: NDArray[Any], y: Integers) -> list[Quantiser]:
-    """The usual quantisers, made finer where they would give rows of two classes the same codes."""
+def resolving_quantisers(X: NDArray[Any], y: Integers, *, exact: bool) -> list[Quantiser]:
+    """The usual quantisers, made finer where they would give rows of two classes the same codes.
+
+    If they must be ``exact`` and cannot be made fine enough, that is an error.
+    """
     quantisers = [Quantiser.fit(np.ascontiguousarray(column)) for column in X.T]
     while X.dtype != np.uint8:
         group = np.zeros(len(X), np.int64)
@@ -32,10 +35,16 @@ def resolving_quantisers(X: NDArray[Any], y: Integers) -> list[Quantiser]:
                 return quantisers
         first = np.unique(group, return_index=True)[1][group]
         mixed = np.isin(group, group[y != y[first]])
-        X, y, others = X[mixed], y[mixed], X[first[mixed]]
+        X, y, others, foreign = X[mixed], y[mixed], X[first[mixed]], (y != y[first])[mixed]
         # One feature at a time, since the first may be enough.
         clashes = (others != X).sum(axis=0) * [q.width < MAX_WIDTH for q in quantisers]
         if not clashes.any():
+            for row, feature in np.argwhere((others != X) & foreign[:, None] & exact)[:1]:
+                raise InputError(
+                    f"Feature {feature} (counting from 0) tells two classes apart by "
+                    f"{X[row, feature]} and {others[row, feature]}, which {MAX_WIDTH} bits over "
+                    "its range cannot. Take its logarithm, clip its outliers, or give --pruning."
+                )
             break
         coarse = quantisers[clashes.argmax()]
         quantisers[clashes.argmax()] = Quantiser(coarse.width + 1, coarse.offset, coarse.scale / 2)

@@ -32,6 +32,8 @@ class FunctionDesign(ThresholdDesign):
     def __post_init__(self) -> None:
         if not len(self.functions) == len(self.names) == len(set(self.names)):
             raise InputError(f"Each of {len(self.functions)} functions needs a name of its own")
+        if "prediction" in self.names[1:]:
+            raise InputError("Only the first function may be called 'prediction'")
         super().__post_init__()
 
     @cached_property

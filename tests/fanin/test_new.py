@@ -72,6 +72,8 @@ def test_arrays_and_frames_keep_every_bit(rows):
     ("cell", "message"),
     [
         ("2.5", "row 3, column 'a' holds '2.5', which is not a whole number"),
+        ("0101", "could be binary or decimal"),
+        ("40.000", "could mark thousands"),
         ("ten", "holds 'ten', which is not a whole number"),
         ("1.23457E+19", "may have been rounded"),
         ("", "row 3, column 'a' is empty"),
@@ -86,6 +88,7 @@ def test_a_cell_that_is_not_an_exact_whole_number_is_refused(tmp_path, cell, mes
     "text",
     [
         "x,=odd,big\n0,0,0\n1,1,0\n2,0,1\n3,1,1\n",
+        ",hi,lo,=odd,big\n0,1,1,1,1\n1,0,0,0,0\n2,1,0,0,1\n3,0,1,1,0\n",
         "hi;lo;=odd;big\n1;1;1;1\n0;0;0;0\n1;0;0;1\n0;1;1;0\n",
     ],
 )
@@ -104,6 +107,7 @@ def test_a_truth_table_comes_from_a_file(tmp_path, text):
         {"bits": 3, "ones": "7, 0x1-2"},
         {"bits": 3, "ones": [(1, 2), 7]},
         {"bits": 3, "ones": [[1, 2, 7]]},
+        {"bits": "3", "ones": iter([1, 2, 7])},
     ],
 )
 def test_each_way_to_give_a_function(given):

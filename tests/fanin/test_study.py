@@ -59,9 +59,9 @@ def test_a_sweep_measures_kept_and_flattened_and_then_resumes(tmp_path, monkeypa
 @pytest.mark.parametrize(
     ("optimum", "operator", "agrees", "outcome"),
     [
-        (4, {16: 0.5, 64: 2}, False, "It loses at 16 bits, and wins from 64 up."),
+        (4, {16: 0.5, 64: 2}, False, "It does not win at 16 bits, and wins from 64 up."),
         (8, {16: 2, 64: 2}, True, "It wins at every width measured."),
-        (7, {16: 2, 64: 0.5}, True, "It loses at the widest measured, 64 bits."),
+        (7, {16: 2, 64: 0.5}, True, "It does not win at the widest measured, 64 bits."),
     ],
 )
 def test_verdicts_follow_the_measurements(on_paper, optimum, operator, agrees, outcome):
@@ -125,3 +125,17 @@ def test_the_threshold_form_of_a_classifier_picks_the_same_class():
     bits = np.unpackbits(design.encode(values).beats, axis=1, count=sum(widths), bitorder="little")
     winners = design.network.scores(values).argmax(axis=1)
     assert np.array_equal(gates.evaluate(bits), np.eye(4)[winners])
+
+
+def test_a_wide_gate_that_beats_every_tree_is_reported(on_paper):
+    def measured(row):
+        at2 = 1 if (row.circuit, row.bits) == ("wide", 16) else 2 + (row.fan_in != 4)
+        return replace(row, measured=(Measured("ecp5", True, "made up", at2, "LUT", 1, at2),))
+
+    rows = [measured(row) for row in on_paper.rows]
+    found = {v.subject: v for v in verdicts.verdicts(rows, [families.ECP5])}["Baselines on ecp5"]
+    assert (found.agrees, found.finding) == (
+        False,
+        "Beiu's best tree is beaten by wide at 16 bits (0.50 of its AT²).",
+    )
+    assert verdicts.best_of_any_fan_in(rows, "ecp5") == {16: 32, 64: 4}

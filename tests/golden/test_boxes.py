@@ -82,3 +82,10 @@ def test_too_many_boxes_are_refused(monkeypatch):
     monkeypatch.setattr(classifier, "MAX_BOXES", 10)
     with pytest.raises(FitError, match="need 20 boxes, and the limit is 10"):
         BoxClassifier().fit(np.arange(20)[:, None], np.arange(20) % 2)
+
+
+def test_rows_that_53_bits_cannot_tell_apart_are_refused_unless_pruning_is_allowed():
+    X, y = [[1e-25], [1e-19], [0.5], [1]], [0, 1, 1, 1]
+    with pytest.raises(InputError, match="apart by 1e-19 and 1e-25"):
+        BoxClassifier().fit(X, y)
+    assert BoxClassifier(pruning=0.1).fit(X, y).score(X, y) == 0.75

@@ -10,7 +10,7 @@ from fanin.data.whole import whole_number
 from fanin.errors import InputError, ToolError, choose
 from fanin.files import PathLike, check_writable, write_files
 from fanin.flow.inputs import checked_seed
-from fanin.flow.theory import comparators, pages
+from fanin.flow.theory import comparators, linking, pages
 from fanin.flow.theory.results import Study
 from fanin.fpga.families import Family, find_family
 
@@ -19,6 +19,11 @@ Numbers = int | str | Iterable[int | str]
 
 _FAMILIES = ("ice40", "ecp5", "asic")
 _LONGEST_RANGE = 1024
+_OPTIONS = {
+    "comparator": ("bits", "form"),
+    "lut": ("data", "accuracy", "label", "test", "effort"),
+    "pcnn": (),
+}
 
 
 def theory(
@@ -40,27 +45,33 @@ def theory(
     """Set Beiu's formulas beside circuits that are built, and measure some on each ``family``.
 
     If ``output`` is given, ``theory.html``, ``theory.json`` and ``theory.csv`` are written there.
-    The ``kind`` is ``comparator``, or ``lut`` for N-tuple classifiers of ``data``, whose
-    ``fan_in`` is their tuple size.
+    The ``kind`` is ``comparator``; ``lut`` for N-tuple classifiers of ``data``, whose ``fan_in``
+    is their tuple size; or ``pcnn``, whose ``fan_in`` is the neighbours that a neuron hears.
     """
     seed = checked_seed(seed)
-    for_rows: dict[str, object] = {
+    options = {
+        "bits": bits,
+        "form": form,
         "data": data,
         "accuracy": accuracy,
         "label": label,
         "test": test,
         "effort": effort,
     }
-    for_widths: dict[str, object] = {"bits": bits, "form": form}
-    foreign = choose("kind", kind, {"comparator": for_rows, "lut": for_widths})
-    if given := [name for name, value in foreign.items() if value is not None]:
+    takes = choose("kind", kind, _OPTIONS)
+    if given := [
+        name for name, value in options.items() if value is not None and name not in takes
+    ]:
         option = "DATA" if given[0] == "data" else f"--{given[0]}"
         raise InputError(f"{option} is not for the study of --kind {kind}")
     if output is not None:
         check_writable(output, folder=True)
     widths, fan_ins = _numbers(bits, "--bits"), _numbers(fan_in, "--fan-in")
-    families = _families(family, liberty)
-    if foreign is for_rows:
+    # A pulse-coupled core takes several times as long to measure as a comparator.
+    families = _families(family or ("ecp5" if kind.lower() == "pcnn" else None), liberty)
+    if kind.lower() == "pcnn":
+        study = linking.study(fan_ins, families, seed)
+    elif kind.lower() == "comparator":
         study = comparators.study(widths, fan_ins, families, form or "auto", seed)
     elif data is None:
         raise InputError("The study of --kind lut needs DATA to train on")

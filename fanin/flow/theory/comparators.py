@@ -22,6 +22,7 @@ MAX_POINTS = 2000
 _MEASURED_WIDTHS = (16, 32, 64, 256)
 _MEASURED_FAN_INS = (4, 5, 6, 7, 8, 10)
 _FULL_WIDTH, _FULL_FAN_INS = 32, (9, 12, 16, 20)
+_FLATTENED_WIDTHS = (32, 64)
 # Here only the synthesiser's circuits and their usual best rival are measured.
 _CONTEST_WIDTHS = (8, 128)
 # Its connections grow as the square of the width.
@@ -60,8 +61,14 @@ def study(
         if design.circuit == "tree":
             return bool(fan_ins) or design.fan_in in _MEASURED_FAN_INS + _FULL_FAN_INS * full
         if design.circuit in BOUNDED:
-            return contestant or (full and design.fan_in == least_fan_in)
-        return contestant or (full and (design.circuit != "srk" or design.bits <= _WIDEST_SRK))
+            return (
+                contestant or design.circuit == "wide" or (full and design.fan_in == least_fan_in)
+            )
+        return (
+            contestant
+            or design.circuit == "wide"
+            or (full and (design.circuit != "srk" or design.bits <= _WIDEST_SRK))
+        )
 
     rows: list[Row] = []
     chosen: dict[int, ComparatorDesign] = {}
@@ -74,11 +81,15 @@ def study(
                     chosen[len(rows)] = twins.setdefault(same, design)
                 rows.append(_row(design))
             advance(1)
-    done, not_measured = measure_rows(rows, chosen, families, seed, flattened_too=True)
+    done, not_measured = measure_rows(
+        rows, chosen, families, seed, flattened=widths or _FLATTENED_WIDTHS
+    )
 
     names = tuple(family.name for family in families)
     best = verdicts.best_fan_ins(done)
-    kept = {f"on {name}": best[key] for name in names if (key := f"{name}, gates kept") in best}
+    kept = {
+        f"on {name}": sizes for name in names if (sizes := verdicts.best_of_any_fan_in(done, name))
+    }
     with progress.step("Testing the propositions"):
         propositions = check_propositions(kept)
     against = verdicts.against(done, names)

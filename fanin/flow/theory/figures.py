@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -39,7 +40,9 @@ class Plot(NamedTuple):
 
 def plots(study: Study) -> list[Plot]:
     with matplotlib.rc_context(_STYLE):
-        drawn = _tuple_plots(study) if study.kind == "lut" else _comparator_plots(study)
+        drawn = {"lut": _tuple_plots, "pcnn": _linking_plots}.get(study.kind, _comparator_plots)(
+            study
+        )
         return [Plot(title, caption, _url(figure)) for title, caption, figure in drawn]
 
 
@@ -252,3 +255,27 @@ def _tuple_plots(study: Study) -> Iterator[tuple[str, str, Figure]]:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     _legend(figure, handles)
     yield "At equal accuracy", "Each curve is divided by its own least value.", figure
+
+
+def _linking_plots(study: Study) -> Iterator[tuple[str, str, Figure]]:
+    figure, handles = Figure((9, 3.4), layout="constrained"), []
+    for index, (title, name) in enumerate(
+        (("AT²", "at2"), ("Area", "area"), ("Delay", "delay_ns")), 1
+    ):
+        axes = figure.add_subplot(1, 3, index, title=title, xlabel="linking fan-in")
+        for family, (architecture, line) in itertools.product(
+            study.families, (("stream", "-"), ("array", "--"))
+        ):
+            rows = [row for row in study.rows if row.circuit == architecture]
+            if values := {r.fan_in or 0: getattr(m, name) for r in rows if (m := r.on(family))}:
+                colour, marker = _LOOKS[family]
+                relative, label = (
+                    np.array(list(values.values())) / min(values.values()),
+                    f"{architecture} on {family}",
+                )
+                handles += axes.plot(
+                    list(values), relative, line, color=colour, marker=marker, label=label
+                )
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 10]))
+    _legend(figure, handles, 4)
+    yield "For each neuron", "Each curve is divided by its own least value.", figure

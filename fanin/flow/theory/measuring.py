@@ -1,6 +1,6 @@
 """Measuring many designs on several families. Every step is cached, so a sweep resumes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
 from typing import Any
@@ -19,20 +19,20 @@ def measure_rows(
     families: Sequence[Family],
     seed: int,
     *,
-    flattened_too: bool,
+    flattened: Collection[int] = (),
 ) -> tuple[tuple[Row, ...], tuple[str, ...]]:
     """``rows`` with the measurements of ``designs``, which are by row, and what went unmeasured.
 
-    Rows may share a design. The synthesiser's own circuits have no gates to flatten.
+    Rows may share a design. At the widths ``flattened``, one that has gates is measured both ways.
     """
     owners = {design: rows[at] for at, design in designs.items()}
     jobs = [
         (design, family, kept)
         for family in families
-        for kept in (True, False)[: 1 + flattened_too]
+        for kept in (True, False)
         # The largest go first, so that no core waits long for the last.
         for design, row in sorted(owners.items(), key=lambda item: -item[1].bits)
-        if kept or row.counted
+        if kept or (row.counted and row.bits in flattened)
     ]
 
     def measure(job: tuple[Any, Family, bool]) -> Measured | str:

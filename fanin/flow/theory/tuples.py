@@ -131,7 +131,7 @@ def study(
         found.append(Row("lut", sum(widths), size, cost, learning=learning))
         if learning.reached:
             designs[at] = design
-    done, not_measured = measure_rows(found, designs, families, seed, flattened_too=False)
+    done, not_measured = measure_rows(found, designs, families, seed)
     names, verdicts = tuple(f.name for f in families), tuple(_verdicts(done, rows, goal))
     return Study(
         "lut", names, seed, verdicts, (), {}, {}, done, not_measured, tool_versions(families)

@@ -8,8 +8,9 @@ from fanin.flow.render import number
 from fanin.flow.theory.results import Measured, Row, Verdict
 from fanin.fpga.families import Family
 from fanin.golden.threshold import formulas
+from fanin.golden.threshold.comparison import BASELINES
 from fanin.golden.threshold.network import Cost
-from fanin.golden.threshold.propositions import OPTIMUM, by_width
+from fanin.golden.threshold.propositions import OPTIMUM, VALLEY, by_width
 from fanin.hdl.threshold.comparator import BORROW, OPERATOR
 
 SMOOTH, CEILINGS, COUNTED = "equation 3", "equation 3 with ceilings", "the gates as built"
@@ -18,6 +19,11 @@ SMOOTH, CEILINGS, COUNTED = "equation 3", "equation 3 with ceilings", "the gates
 Curves = dict[int, dict[int, float]]
 
 _RANGE = f"{OPTIMUM[0]} to {OPTIMUM[-1]}"
+_WHY_WIDE = (
+    "The paper charges the wide gate for weights up to 2^n. In digital logic those are only "
+    "wiring, and the gate is one adder's carry, which synthesis builds as a quick chain or a tree "
+    "of its own."
+)
 _WHY_CEILINGS = "Rounding the depth up favours the least fan-in that reaches each whole depth."
 
 
@@ -37,9 +43,13 @@ def curves(rows: Sequence[Row]) -> dict[str, Curves]:
 
 
 def best_fan_ins(rows: Sequence[Row]) -> dict[str, dict[int, int]]:
-    """The least fan-in wins a tie. With only one to choose from, there is no best."""
+    """The least fan-in wins a tie. Where all are alike, there is no best."""
     best = {
-        source: {n: min(at2, key=at2.__getitem__) for n, at2 in by_bits.items() if len(at2) > 1}
+        source: {
+            n: min(at2, key=at2.__getitem__)
+            for n, at2 in by_bits.items()
+            if len({*at2.values()}) > 1
+        }
         for source, by_bits in curves(rows).items()
     }
     return {source: found for source, found in best.items() if found}
@@ -69,7 +79,7 @@ def verdicts(rows: Sequence[Row], families: Sequence[Family]) -> Iterator[Verdic
     best, names = best_fan_ins(rows), [family.name for family in families]
     trees = [row for row in rows if row.circuit == "tree"]
     if not best:
-        yield Verdict("Best fan-in", "Only one fan-in was asked for, so there is none to choose.")
+        yield Verdict("Best fan-in", "This sweep has no two fan-ins that differ in AT².")
     else:
         places = {SMOOTH: "on paper", COUNTED: "by the paper's measure on real trees"}
         places |= {f"{name}, gates kept": f"on {name}" for name in names}
@@ -90,8 +100,45 @@ def verdicts(rows: Sequence[Row], families: Sequence[Family]) -> Iterator[Verdic
                 None,
                 why,
             )
+    for name in names:
+        yield from _baselines(rows, name)
     for name, ratios in against(rows, names).items():
         yield _contest(rows, name, ratios)
+
+
+def best_of_any_fan_in(rows: Sequence[Row], family: str) -> dict[int, int]:
+    """By width, the best of Beiu's trees and the one wide gate, which is his tree at fan-in 2n."""
+    found: Curves = defaultdict(dict)
+    for row in rows:
+        if row.circuit in ("tree", "wide") and row.fan_in and (measured := row.on(family)):
+            found[row.bits].setdefault(row.fan_in, measured.at2)
+    return {
+        bits: min(at2, key=at2.__getitem__)
+        for bits, at2 in found.items()
+        if min(at2) <= VALLEY[-1] < max(at2) == 2 * bits
+    }
+
+
+def _baselines(rows: Sequence[Row], family: str) -> Iterator[Verdict]:
+    """Whether a circuit of unbounded fan-in, or a chain, beats the best of Beiu's trees."""
+    best: dict[int, float] = {}
+    for row in rows:
+        if row.circuit == "tree" and (tree := row.on(family)):
+            best[row.bits] = min(best.get(row.bits, tree.at2), tree.at2)
+    ratios = {
+        f"{row.circuit} at {row.bits} bits": found.at2 / best[row.bits]
+        for row in rows
+        if row.circuit in BASELINES and best.get(row.bits) and (found := row.on(family))
+    }
+    if ratios:
+        wins = [f"{name} ({ratio:.2f} of its AT²)" for name, ratio in ratios.items() if ratio < 1]
+        finding = (
+            f"Beiu's best tree is beaten by {', '.join(wins)}."
+            if wins
+            else "None beats Beiu's best tree."
+        )
+        why = _WHY_WIDE * any(win.startswith("wide") for win in wins)
+        yield Verdict(f"Baselines on {family}", finding, not wins, why)
 
 
 def _span(best: Mapping[int, int]) -> str:
@@ -195,10 +242,10 @@ def _contest(rows: Sequence[Row], family: str, ratios: Mapping[int, float]) -> V
     if not losses:
         outcome = "It wins at every width measured."
     elif max(losses) == max(ratios):
-        outcome = f"It loses at the widest measured, {max(losses)} bits."
+        outcome = f"It does not win at the widest measured, {max(losses)} bits."
     else:
         wins = min(bits for bits in ratios if bits > max(losses))
-        outcome = f"It loses at {max(losses)} bits, and wins from {wins} up."
+        outcome = f"It does not win at {max(losses)} bits, and wins from {wins} up."
     winners = defaultdict[str, list[str]](list)
     for row, m in filter(None, (best_tree(rows, family, bits) for bits in ratios)):
         name = f"{'' if m.kept else 'flattened '}{row.circuit} of fan-in {row.fan_in}"

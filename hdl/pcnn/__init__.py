@@ -1,0 +1,1 @@
+"""Pulse-coupled neuron arrays in hardware."""

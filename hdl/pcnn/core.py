@@ -1,0 +1,67 @@
+"""What both architectures are around their neurons: video in, and the readout."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from amaranth.hdl import Cat, Module, unsigned
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from fanin.hdl.framing import Framer
+from fanin.hdl.pcnn.readout import Readout
+
+if TYPE_CHECKING:
+    from fanin.hdl.pcnn.design import PcnnDesign
+
+
+class PcnnCore(wiring.Component):
+    """Pixels in and pulses out, as the design's ports describe them."""
+
+    i: Any
+    o: Any
+
+    def __init__(self, design: "PcnnDesign") -> None:
+        ports, self._design, self._datapath = design.ports, design, design.datapath
+        sink, source = (
+            stream.Signature(unsigned(port.beat_bits)) for port in (ports.input, ports.output)
+        )
+        super().__init__({"i": In(sink), "o": Out(source)})
+        self.latency = design.latency
+        self.probes = {
+            name: stream.Signature(unsigned(probe.beat_bits), always_ready=True).create(
+                path=(name,)
+            )
+            for name, probe in ports.probes.items()
+        }
+        self._state = data.StructLayout(
+            {name: word.shape for name, word in self._datapath.state.items()}
+        )
+
+    @staticmethod
+    @abstractmethod
+    def in_flight(design: "PcnnDesign") -> int:
+        """Cycles from the decision to send a pixel until it is in the readout's queue."""
+
+    @abstractmethod
+    def _neurons(self, m: Module, platform: Any, framer: Framer, readout: Readout) -> None: ...
+
+    def elaborate(self, platform: Any) -> Module:
+        m, design = Module(), self._design
+        bits = design.bands * design.pixel_bits
+        m.submodules.framer = framer = Framer(
+            height=design.height, width=design.width, pixel_bits=bits
+        )
+        m.submodules.readout = readout = Readout(
+            design.ports.output,
+            bands=design.bands,
+            steps=design.steps,
+            in_flight=self.in_flight(design),
+        )
+        m.d.comb += [
+            framer.i.payload.eq(Cat(self.i.payload[:bits], self.i.payload[-2:])),
+            framer.i.valid.eq(self.i.valid),
+            self.i.ready.eq(framer.i.ready),
+        ]
+        wiring.connect(m, readout.o, wiring.flipped(self.o))
+        self._neurons(m, platform, framer, readout)
+        return m
