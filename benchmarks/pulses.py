@@ -27,16 +27,18 @@ def agreement(workspace: Workspace) -> Iterator[dict[str, str]]:
     images = {name: getattr(skimage.data, name)() for name in PHOTOGRAPHS}
     images["Landsat 7"] = workspace.data / "landsat7/olinda.tif"
     runs = [(name, "tarr") for name in images] + [("camera", n) for n in ("eckhorn", "icm", "scm")]
-    for name, neuron in runs:
+    runs = [(*run, _STEPS) for run in runs] + [("camera", "tarr", steps) for steps in (24, 32)]
+    for name, neuron, steps in runs:
         golden, rtl = (
-            fanin.segment(images[name], on=on, neuron=neuron) for on in ("golden", "rtl")
+            fanin.segment(images[name], on=on, neuron=neuron, steps=steps)
+            for on in ("golden", "rtl")
         )
         equal = (golden.run.first == rtl.run.first).all(axis=2)
         bands = str(golden.run.first.shape[2])
         yield {
             "Image": name,
             "Bands": bands,
-            "Neuron": f"`{neuron}`",
+            "Neuron": f"`{neuron}`, {steps} steps",
             "Pixels that agree": f"{equal.mean():.2%}",
         }
 
@@ -52,7 +54,7 @@ def hardware(workspace: Workspace) -> Iterator[dict[str, str]]:
     ]
     routed = process.each(lambda design: route_alone(design, ECP5, 0), designs, lambda _: None)
     for design, found in reversed(list(zip(designs, routed, strict=True))):
-        mhz = found.routing.fmax_mhz
+        mhz, size = found.routing.fmax_mhz, f"{design.width}×{design.height}"
         # An array also spends cycles on loading.
         busy = (
             1
@@ -60,7 +62,7 @@ def hardware(workspace: Workspace) -> Iterator[dict[str, str]]:
             else design.steps / (design.lead + design.steps + 2)
         )
         yield {
-            "Core": f"`{design.architecture}`, {design.width}×{design.height}, {design.steps} steps",
+            "Core": f"`{design.architecture}`, {size}, {design.steps} steps",
             "Device": found.device,
             "LUTs": f"{found.area:,}",
             "LUTs a neuron": f"{found.area / design.neurons:.0f}",

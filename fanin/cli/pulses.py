@@ -92,7 +92,7 @@ def pcnn(
     ] = None,
     precision: Annotated[
         int | None,
-        Option(metavar="BITS", help="Sets the word lengths. [default: 10, and more with bands]"),
+        Option(metavar="BITS", help="Sets the word lengths. [default: 10 or more]"),
     ] = None,
     neuron: Preset = None,
     kernel: Kernel = None,

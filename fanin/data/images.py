@@ -1,5 +1,6 @@
 """Pictures and multi-band scenes, as rows × columns × bands."""
 
+import logging
 import math
 import os
 from dataclasses import dataclass
@@ -42,15 +43,16 @@ def load_image(source: ImageSource) -> Image:
     geo: tuple[Any, ...] = ()
     if not isinstance(source, str | os.PathLike):
         name, pixels = "array", np.asarray(source)
+        blank = np.atleast_3d(np.ma.getmaskarray(source)) if np.ma.is_masked(source) else False
     elif not (path := Path(source)).is_file():
         raise InputError(f"{source}: {'is not a file' if path.exists() else 'no such file'}.")
     else:
         name = str(source)
         with reading(name, "an image"):
             if path.suffix.lower() == ".npy":
-                pixels = np.load(path, mmap_mode="r", allow_pickle=False)
-            elif path.suffix.lower() in (".tif", ".tiff"):
-                pixels, blank, geo = _read_tiff(path)
+                pixels = np.lib.format.open_memmap(path, "r")
+            elif tiff := _read_tiff(path):
+                pixels, blank, geo = tiff
             else:
                 pixels, blank = _read_picture(path)
 
@@ -59,7 +61,7 @@ def load_image(source: ImageSource) -> Image:
         notes.append(
             f"{name}: has shape {pixels.shape}, so its first axis was taken for the bands."
         )
-        pixels = np.moveaxis(pixels, 0, 2)
+        pixels, blank = (np.moveaxis(x, 0, 2) for x in np.broadcast_arrays(pixels, blank))
     _check_shape(name, pixels.shape)
     if pixels.dtype.kind not in "biuf":
         raise InputError(f"{name}: holds values of type {pixels.dtype}. Give numbers.")
@@ -73,6 +75,9 @@ def load_image(source: ImageSource) -> Image:
             band[gaps] = band[~gaps].min()
         count = counted(int(blank.any(axis=2).sum()), "pixel")
         notes.append(f"{name}: has {count} with no value or no opacity, taken for the darkest.")
+    # An array does not say which band is alpha, but one that never varies is of no use anyway.
+    if pixels.shape[2] in (2, 4) and (pixels[:, :, -1] == pixels[0, 0, -1]).all():
+        pixels = pixels[:, :, :-1]
     if pixels.shape[2] == 3 and (pixels == pixels[:, :, :1]).all():
         pixels = pixels[:, :, :1]
     return Image(name, pixels, geo, tuple(notes))
@@ -102,7 +107,10 @@ def _read_picture(path: Path) -> tuple[NDArray[Any], Any]:
             pixels = imagecodecs.png_decode(path.read_bytes())
             return _without_alpha(pixels) if pixels.shape[2] % 2 == 0 else (pixels, False)
         picture = PIL.ImageOps.exif_transpose(file)
-    if picture.has_transparency_data and not picture.mode.startswith("I"):
+    if picture.mode.startswith("I"):
+        pixels = np.asarray(picture)
+        return pixels, pixels[:, :, None] == picture.info.get("transparency", np.nan)
+    if picture.has_transparency_data:
         return _without_alpha(np.asarray(picture.convert("RGBA")))
     grey = len(picture.getbands()) == 1 and picture.mode != "P"
     return np.asarray(picture if grey else picture.convert("RGB")), False
@@ -112,12 +120,20 @@ def _without_alpha(pixels: NDArray[Any]) -> tuple[NDArray[Any], Any]:
     return pixels[:, :, :-1], pixels[:, :, -1:] == 0
 
 
-def _read_tiff(path: Path) -> tuple[NDArray[Any], Any, tuple[Any, ...]]:
+def _read_tiff(path: Path) -> tuple[NDArray[Any], Any, tuple[Any, ...]] | None:
+    """None for another format, or for a TIFF of inks or chroma, which Pillow turns into RGB."""
     import tifffile
 
+    with path.open("rb") as raw:
+        if raw.read(2) not in (b"II", b"MM"):
+            return None
+    # It complains of no-data values that it cannot parse, which are parsed here instead.
+    logging.getLogger("tifffile").setLevel(logging.ERROR)
     with tifffile.TiffFile(path) as file:
         series = file.series[0]
         page, axes = series.keyframe, series.get_axes(False)
+        if page.photometric in (tifffile.PHOTOMETRIC.SEPARATED, tifffile.PHOTOMETRIC.YCBCR):
+            return None
         sizes = dict(zip(axes, series.get_shape(False), strict=True))
         shape = sizes["Y"], sizes["X"], series.size // (sizes["Y"] * sizes["X"])
         _check_shape(str(path), shape)
@@ -129,7 +145,10 @@ def _read_tiff(path: Path) -> tuple[NDArray[Any], Any, tuple[Any, ...]]:
         if page.extrasamples and page.extrasamples[-1] != tifffile.EXTRASAMPLE.UNSPECIFIED:
             pixels, blank = _without_alpha(pixels)
         if _NO_DATA_TAG in page.tags:
-            blank = blank | (pixels == page.nodata)
+            # The tag is text, and often has too few digits for a float32.
+            no_data = np.float64(page.tags[_NO_DATA_TAG].value)
+            near = 1e-5 * (pixels.dtype.kind == "f")
+            blank = blank | np.isclose(pixels, no_data, rtol=near, atol=0)
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
             pixels = page.colormap.T[pixels[:, :, 0].astype(np.intp)]
         elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:

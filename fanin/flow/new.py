@@ -175,7 +175,7 @@ def _pcnn(
     whole = {
         name: whole_number(size, f"--{name.replace('_', '-')}") for name, size in sizes.items()
     }
-    bits = default_precision(whole["bands"]) if precision is None else precision
+    bits = default_precision(whole["bands"], whole["steps"]) if precision is None else precision
     design = PcnnDesign(
         neuron=Neuron.preset(neuron, steps=whole["steps"], **changes),
         architecture=architecture.lower(),

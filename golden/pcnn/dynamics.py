@@ -46,6 +46,11 @@ class Pulses:
         return first
 
     @cached_property
+    def first_signature(self) -> Integers:
+        """How many neurons never pulse, and then how many first pulse at each step."""
+        return np.array([np.count_nonzero(self.first == step) for step in range(self.steps + 1)])
+
+    @cached_property
     def signature(self) -> Integers:
         """The time signature: how many neurons pulse at each step."""
         return np.array([np.count_nonzero(self.at(step + 1)) for step in range(self.steps)])

@@ -114,24 +114,18 @@ def edges(labels: NDArray[Any]) -> NDArray[np.bool_]:
     return found
 
 
-def equaliser(neuron: Neuron, signature: NDArray[Any], neurons: int, *, bits: int = 8) -> Integers:
+def equaliser(neuron: Neuron, first_signature: NDArray[Any], *, bits: int = 8) -> Integers:
     """Tarr's feedback: a new code for each, which spreads the next frame evenly over the steps.
 
-    It needs only the time signature of a frame of that many ``neurons``, as the hardware gives it.
-    Later pulses are taken out of that by what each level would do with no linking.
+    ``first_signature`` is as :attr:`Pulses.first_signature`. Later pulses are left out of it, since
+    under linking they say little of a pixel's level.
     """
-    steps, codes = len(signature), np.arange(1 << bits)
+    steps, codes = len(first_signature) - 1, np.arange(1 << bits)
     alone = replace(neuron, kernel=((0.0,) * 3,) * 3, fast_linking=False)
     ramp = pulse(alone, codes[None], steps, bits=bits)
-    arrival = _arrivals(ramp)[0, :, 0]
-    trains = np.array([ramp.at(step + 1)[0, :, 0] for step in range(steps)])
-    left, density = np.array(signature, float), np.zeros(len(codes))
-    for step in range(steps + 1):
-        if (level := arrival == step).any():
-            count = max(left[step] if step < steps else neurons - density.sum(), 0)
-            density[level] = count / level.sum()
-            left -= count * trains[:, level].mean(axis=1)
-    if not density.any() or (arrival == steps).all():
+    first, arrival = ramp.first[0, :, 0], _arrivals(ramp)[0, :, 0]
+    density = np.asarray(first_signature)[first] / ramp.first_signature[first]
+    if not density.any() or not first.any():
         return codes
     # A code's share of darker pixels becomes the same share of the steps, from the last back.
     darker: Floats = (np.cumsum(density) - density / 2) / density.sum()

@@ -37,9 +37,13 @@ _BLOCK_UPDATES = 2**20
 _FAULT_UPDATES = 2**24
 
 
-def default_precision(bands: int) -> int:
-    """A pixel agrees with float64 only if every band does, so more bands take more bits."""
-    return min(PRECISION + (bands - 1).bit_length(), 16)
+def default_precision(bands: int, steps: int) -> int:
+    """A pixel agrees with float64 only if every band does, so more bands take more bits.
+
+    So do more steps, whose thresholds lie closer together, and over which a slip spreads further.
+    """
+    finer = math.ceil(2 * math.log2(max(steps / 16, 1)))
+    return PRECISION + (bands - 1).bit_length() + finer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,7 +75,7 @@ class PcnnDesign(Design):
             ("bands", 1, MAX_BANDS),
             ("steps", 1, MAX_STEPS),
             ("pixel_bits", 1, 16),
-            ("precision", 6, 16),
+            ("precision", 6, 20),
         ):
             if not least <= (value := getattr(self, name)) <= most:
                 option = name.replace("_", "-")
@@ -81,7 +85,7 @@ class PcnnDesign(Design):
         if self._is_array and self.neurons > MAX_ARRAY_NEURONS:
             raise InputError(
                 f"An array has at most {MAX_ARRAY_NEURONS:,} neurons, and {self._size} needs "
-                f"{self.neurons:,}. The architecture 'stream' takes large frames."
+                f"{self.neurons:,}. A stream takes large frames, but has no fast linking."
             )
         if self.neuron.fast_linking and not self._is_array:
             raise InputError("Fast linking needs the whole frame at once: use --architecture array")

@@ -116,3 +116,9 @@ def test_a_fitted_estimator_becomes_a_model(tmp_path):
     fanin.save(fanin.Model.from_estimator(fitted), tmp_path / "m.fanin")
     assert fanin.load(tmp_path / "m.fanin").family == "xc7"
     assert fanin.predict(tmp_path / "m.fanin", X).predictions.tolist() == y.tolist()
+
+
+def test_a_saved_pcnn_pulses_as_it_did():
+    image, wanted = np.loadtxt(SAVED / "pcnn-1.csv", int, delimiter=",").T
+    found = fanin.predict(SAVED / "pcnn-1.fanin", image.reshape(3, 5)).predictions
+    assert found.tolist() == wanted.tolist()

@@ -105,6 +105,9 @@ def picture(mode):
             COLOUR * np.uint16(200),
             lambda p, x: p.write_bytes(imagecodecs.png_encode(x)),
         ),
+        ("alpha.npy", COLOUR, lambda p, x: np.save(p, np.dstack([x, 0 * GREY + 255]))),
+        ("inks.tif", COLOUR, picture("CMYK")),
+        ("a tiff.png", COLOUR * np.uint16(200), tifffile.imwrite),
         ("alpha.tif", COLOUR, picture("RGBA")),
         (
             "lzw.tif",
@@ -134,10 +137,13 @@ def test_a_photograph_is_turned_as_its_camera_says(tmp_path):
     )
 
 
-def test_a_geotiff_keeps_its_place_and_its_gaps_do_not_set_the_scale(tmp_path):
-    scene = np.dstack([GREY] * 4).astype(np.int16)
-    scene[:5] = -9999
-    tags = [*GEO, (42113, 2, 6, "-9999", True)]
+@pytest.mark.parametrize(
+    ("gap", "tag"), [(np.int16(-9999), "-9999"), (np.finfo(np.float32).min, "-3.40282e+38")]
+)
+def test_a_geotiff_keeps_its_place_and_its_gaps_do_not_set_the_scale(tmp_path, gap, tag):
+    scene = np.dstack([GREY] * 4).astype(gap.dtype)
+    scene[:5] = gap
+    tags = [*GEO, (42113, 2, None, tag, True)]
     tifffile.imwrite(
         tmp_path / "in.tif", scene, photometric="minisblack", planarconfig="contig", extratags=tags
     )

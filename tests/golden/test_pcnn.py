@@ -123,10 +123,10 @@ def test_an_outlier_does_not_squeeze_the_other_levels_together():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_feedback_spreads_the_next_frame_over_the_steps(preset):
-    neuron = Neuron.preset(preset, kernel=np.zeros(9))
+    neuron = Neuron.preset(preset)
     codes = np.random.default_rng(0).normal(120, 15, (80, 80)).astype(np.uint8)
     before = pulse(neuron, codes, 16)
-    remap = pcnn.equaliser(neuron, before.signature, codes.size)
+    remap = pcnn.equaliser(neuron, before.first_signature)
     assert (np.diff(remap) >= 0).all()
     crowds = [np.bincount(p.first.ravel()).max() for p in (before, pulse(neuron, remap[codes], 16))]
     assert crowds[1] < 0.4 * crowds[0]

@@ -41,7 +41,7 @@ def segment(
 
     ``on`` is ``golden`` for float64, or ``rtl`` for the Verilog under Verilator. ``neuron`` is a
     preset, and ``parameters`` change it. ``levels`` fixes the number of waves in each band. Each
-    round of ``feedback`` runs the frame again, with its levels adapted to the last time signature.
+    round of ``feedback`` runs the frame again, with its levels adapted to the last run's signature.
     """
     back_end = choose("back end", on, {"golden": _on_golden, "rtl": _on_rtl})
     steps, feedback = whole_number(steps, "--steps"), whole_number(feedback, "--feedback")
@@ -72,7 +72,7 @@ def segment(
     run = back_end(chosen, codes.shape, steps)
     fired = run(codes)
     for _ in range(feedback):
-        codes = pcnn.equaliser(chosen, fired.signature, codes.size).astype(np.uint8)[codes]
+        codes = pcnn.equaliser(chosen, fired.first_signature).astype(np.uint8)[codes]
         fired = run(codes)
     result = Segmentation(loaded, chosen, fired, pcnn.segments(fired, levels))
     files = {wanted[what]: write(result) for what, write in writers.items()}
@@ -112,7 +112,7 @@ def _on_rtl(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
         bands=bands,
         steps=steps,
         architecture="array" if neuron.fast_linking else "stream",
-        precision=default_precision(bands),
+        precision=default_precision(bands, steps),
     )
     design.check_simulable()
 

@@ -134,9 +134,8 @@ def _figure(result: Segmentation) -> Any:
         axes.imshow(_fitted(pixels), cmap="gray", vmin=0, vmax=255)
         axes.set(title=title, xticks=[], yticks=[])
     steps = np.arange(1, result.run.steps + 1)
-    firsts = [np.count_nonzero(result.run.first == step) for step in steps]
     right.bar(steps, result.signature, color="#be3c28", label="all pulses")
-    right.bar(steps, firsts, color="#f0c419", label="first pulses")
+    right.bar(steps, result.run.first_signature[1:], color="#f0c419", label="first pulses")
     right.set(title="Time signature", xlabel="step", ylabel="neurons")
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
     right.legend(frameon=False, ncols=2, loc="upper left")

@@ -13,8 +13,9 @@ from fanin.hdl.pcnn.design import PcnnDesign
 
 FAN_INS = (4, 8, 12, 20, 24)
 
-# Small enough to route in seconds. The array is wide enough for every tap to find a neuron.
-_SHAPES = {"stream": {"height": 128, "width": 128}, "array": {"height": 3, "width": 3}}
+# Small enough to route quickly. The array's middle neuron hears a whole 5×5 kernel, and those at
+# its border are the same kept circuit with some inputs tied low.
+_SHAPES = {"stream": {"height": 128, "width": 128}, "array": {"height": 5, "width": 5}}
 _STEPS = 8
 
 
