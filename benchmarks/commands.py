@@ -28,6 +28,7 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
         "theory --family none",
         "theory",
         "theory --kind lut digits",
+        "theory --kind pcnn",
     ):
         yield row(f"`fanin {study}`", fanin(*study.split(), "-o", study.partition(" ")[0]))
     for data, options in (

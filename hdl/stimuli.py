@@ -20,9 +20,11 @@ class FeatureStimuli:
         ).T
         self._bytes = not self._offset.any() and (self._scale == 1).all() and self.top.max() < 256
 
-    def values(self, codes: Integers) -> NDArray[Any]:
-        """The rows that have these codes, as the type that :meth:`random` gives."""
-        return codes.astype(np.uint8) if self._bytes else self._offset + self._scale * codes
+    def values(self, codes: Integers, features: Any = slice(None)) -> NDArray[Any]:
+        """The values of these codes, which are whole rows unless their ``features`` are given."""
+        if self._bytes:
+            return codes.astype(np.uint8)
+        return np.asarray(self._offset[features] + self._scale[features] * codes)
 
     def random_codes(self, rng: np.random.Generator, count: int) -> Integers:
         words = rng.bit_generator.random_raw((count, len(self.top)))

@@ -56,6 +56,6 @@ class NodeStimuli:
             upper = (least == 0) | ((most < top) & (rng.random((*least.shape[:2], 1)) < 0.5))
             node, address = np.nonzero((least <= most).all(axis=2))
             codes, columns = np.where(upper, most, least)[node, address], features[node]
-            rows = self._base.random_codes(rng, len(node))
-            np.put_along_axis(rows, columns, codes, axis=1)
-            yield self._base.values(rows)
+            rows = self._base.random(rng, len(node))
+            np.put_along_axis(rows, columns, self._base.values(codes, columns), axis=1)
+            yield rows

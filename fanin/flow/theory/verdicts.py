@@ -84,7 +84,7 @@ def verdicts(rows: Sequence[Row], families: Sequence[Family]) -> Iterator[Verdic
         places = {SMOOTH: "on paper", COUNTED: "by the paper's measure on real trees"}
         places |= {f"{name}, gates kept": f"on {name}" for name in names}
         answers = (f"{_span(best[key])} {place}" for key, place in places.items() if key in best)
-        yield Verdict("Best fan-in", f"{'; '.join(answers)}.")
+        yield Verdict("Best fan-in", f"Among Beiu's trees: {'; '.join(answers)}.")
     for source in (source for source in (SMOOTH, CEILINGS, COUNTED) if source in best):
         why = {COUNTED: _why_counted(trees), CEILINGS: _WHY_CEILINGS}.get(source, "")
         yield _optimum(f"By {source}", best[source], trees, why)
