@@ -16,8 +16,8 @@ class Device:
 
     name: str
     luts: int
-    ram_bits: int
     options: tuple[str, ...]
+    ram_bits: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,14 @@ class Family:
         return "µm²" if self.liberty else "LUT"
 
 
-UP5K = Device("iCE40UP5K", 5280, 30 * 4096, ("--up5k", "--package", "sg48"))
-HX8K = Device("iCE40HX8K", 7680, 32 * 4096, ("--hx8k", "--package", "ct256"))
+UP5K = Device("iCE40UP5K", 5280, ("--up5k", "--package", "sg48"), 30 * 4096)
+HX8K = Device("iCE40HX8K", 7680, ("--hx8k", "--package", "ct256"), 32 * 4096)
 ECP5_25F, ECP5_45F, ECP5_85F = (
     Device(
         f"LFE5U-{size}F-6",
         luts,
-        blocks * 18_432,
         (f"--{size}k", "--package", "CABGA381", "--speed", "6"),
+        blocks * 18_432,
     )
     for size, luts, blocks in ((25, 24_288, 56), (45, 43_848, 108), (85, 83_640, 208))
 )

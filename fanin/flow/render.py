@@ -86,7 +86,7 @@ def build(result: "Build") -> Iterator[Line]:
     routing = result.routing
     yield (
         "Board top",
-        f"{result.pins.compared:,} replies right through its serial pins, in simulation; "
+        f"{result.pins.compared:,} reply bytes right through its serial pins, in simulation; "
         f"{result.request_bytes:,} bytes a sample at {result.baud:,} baud",
     )
     yield (
