@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import fanin
 from benchmarks.measure import Workspace
-from fanin.flow.report import route_alone
+from fanin.flow.choice import route_alone
 from fanin.fpga.families import ECP5
 from fanin.golden import pcnn
 from fanin.tools import process

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from fanin.errors import FitError
 from fanin.fpga.cell_timing import time_cells
-from fanin.fpga.liberty import read_library
 from fanin.fpga.routing import Routing, Target, check_ram
 from fanin.fpga.synthesis import Netlist
 from fanin.hdl.design import Design
@@ -39,9 +38,9 @@ class Measurement:
 def measure(design: Design, core: Netlist, seed: int) -> Measurement | str:
     """The core on the smallest device that holds it, or why it could not be timed."""
     family = core.family
-    if family.liberty:
-        area, delay = time_cells(core, read_library(family.liberty))
-        return Measurement(family.liberty.stem, area, delay, None) if delay else "It has no logic."
+    if library := core.library:
+        area, delay = time_cells(core, library)
+        return Measurement(library.path.stem, area, delay, None) if delay else "It has no logic."
     reason = f"fanin has no router for {family.name}."
     for device in family.devices:
         harness = timing_harness(design.ports, design.used_bits)

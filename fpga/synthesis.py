@@ -81,6 +81,8 @@ class Netlist:
     path: Path
     total: Area
     stages: Mapping[str, Area]
+    #: The standard cells that it was mapped to, if any.
+    library: Library | None
 
 
 def synthesise(verilog: str, family: Family, *, flatten: bool = False) -> Netlist:
@@ -124,4 +126,4 @@ def synthesise(verilog: str, family: Family, *, flatten: bool = False) -> Netlis
         stages[stage].update({kind: modules[CORE][name] * n for kind, n in cells_in(name).items()})
     stages[CONTROL if stages else "all"] = total - sum(stages.values(), Counter[str]())
     areas = {name: Area.of(cells, family, library) for name, cells in stages.items()}
-    return Netlist(family, folder / "core.il", Area.of(total, family, library), areas)
+    return Netlist(family, folder / "core.il", Area.of(total, family, library), areas, library)

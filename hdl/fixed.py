@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from amaranth.hdl import Cat, Const, Module, Shape, Signal, Value
+from amaranth.lib import data
 
 from fanin.errors import InputError
 
@@ -190,6 +191,11 @@ def lookup(address: Sequence[Word], values: Sequence[float], fraction: int) -> W
         return np.array(codes)[sum(part << sum(widths[:at]) for at, part in enumerate(parts))]
 
     return replace(result, rule=read)
+
+
+def layout(words: Mapping[str, Word]) -> data.StructLayout:
+    """The codes of named words, side by side."""
+    return data.StructLayout({name: word.shape for name, word in words.items()})
 
 
 class Formula:

@@ -1,4 +1,4 @@
-"""Choosing among designs that do the same job, by their AT² on a family."""
+"""Measuring designs on a family, and choosing by AT² among those that do the same job."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,12 +29,18 @@ def fan_ins(fan_in: FanIn, family: Family) -> Sequence[int]:
     return _TRIED if fan_in == "auto" else [whole_number(fan_in, "A fan-in other than auto")]
 
 
+def route_alone(
+    design: Design, family: Family, seed: int, *, flatten: bool = False
+) -> Measurement | str:
+    return measure(design, synthesise(core_verilog(design), family, flatten=flatten), seed)
+
+
 def measure_unpipelined(
     design: Any, family: Family, seed: int, *, flatten: bool = False
 ) -> Measurement | str:
     """The design with no pipeline, where that is an option, so that its delay is one period."""
     plain = replace(design, logic_depth=None) if getattr(design, "logic_depth", None) else design
-    return measure(plain, synthesise(core_verilog(plain), family, flatten=flatten), seed)
+    return route_alone(plain, family, seed, flatten=flatten)
 
 
 def least_at2(designs: Sequence[D], family: Family, seed: int) -> D:

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fanin import modelfile, progress
 from fanin.data import Dataset, Source, load_complete_rows
+from fanin.data.images import Image, load_image
 from fanin.errors import InputError
 from fanin.files import PathLike
 from fanin.model import Model
 
 ModelSource = Model | PathLike
+Read = TypeVar("Read", Dataset, Image)
 
 
 def open_model(source: ModelSource) -> Model:
@@ -23,7 +25,7 @@ def open_model(source: ModelSource) -> Model:
     return modelfile.require_model(source)
 
 
-def noted(dataset: Dataset) -> Dataset:
+def noted(dataset: Read) -> Read:
     """``dataset``, once the user has been told what reading it left out or assumed."""
     for note in dataset.notes:
         progress.note(note)
@@ -43,11 +45,7 @@ def complete_rows(model: Model, sources: Sequence[Source], *, quiet: bool) -> ND
 
 def frame_rows(model: Model, source: Any) -> NDArray[Any]:
     """The pixels of an image that is one frame of the model's, as they are."""
-    from fanin.data.images import load_image
-
-    image, bands = load_image(source), len(model.design.features)
-    for note in image.notes:
-        progress.note(note)
+    image, bands = noted(load_image(source)), len(model.design.features)
     # A grey picture is read as one band, however it was saved.
     pixels = (
         image.pixels.repeat(3, axis=2) if (image.pixels.shape[2], bands) == (1, 3) else image.pixels

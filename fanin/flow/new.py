@@ -125,7 +125,7 @@ def _function(
         bits = widths.pop()
     return [
         FunctionDesign(
-            bits=whole_number(bits, "The number of bits"),
+            bits=bits,
             fan_in=size,
             functions=tuple(functions),
             names=tuple(name or f"f{index}" for index, name in enumerate(names)),

@@ -5,16 +5,16 @@ from importlib import metadata
 from pathlib import Path
 
 from fanin.files import PathLike, check_writable, write_files
+from fanin.flow.choice import route_alone
 from fanin.flow.export import REPORT_FILES, as_json, core_verilog
 from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.render import html
 from fanin.flow.results import Build, Report, Timing
 from fanin.flow.verify import verify_rows
 from fanin.fpga.families import Family, find_family
-from fanin.fpga.measure import Measurement, measure
+from fanin.fpga.measure import Measurement
 from fanin.fpga.routing import check_ram
 from fanin.fpga.synthesis import Area, synthesise
-from fanin.hdl.design import Design
 from fanin.model import Model
 from fanin.sim.bench import Verification
 from fanin.tools import process, verilator, yowasp
@@ -51,10 +51,6 @@ def report(
     if output is not None:
         write_files(Path(output), report_files(result))
     return result
-
-
-def route_alone(design: Design, family: Family, seed: int) -> Measurement | str:
-    return measure(design, synthesise(core_verilog(design), family), seed)
 
 
 def _timing(measured: Measurement, latency: int, area: Area, family: Family) -> Timing:

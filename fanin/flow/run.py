@@ -10,9 +10,10 @@ from fanin.data import Source, load_test
 from fanin.errors import FaninError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import build_files
+from fanin.flow.choice import route_alone
 from fanin.flow.export import MODEL_FILE, core_files, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, noted, open_model
-from fanin.flow.report import assemble, report_files, route_alone
+from fanin.flow.report import assemble, report_files
 from fanin.flow.results import Build, Report
 from fanin.flow.train import evaluate, family_for, train
 from fanin.flow.verify import require, verify_rows

@@ -13,10 +13,10 @@ from fanin.errors import FitError, InputError
 from fanin.golden.boxes.construction import Construction, resolving_quantisers
 from fanin.golden.boxes.network import MAX_BOXES
 from fanin.golden.estimator import VotingClassifier, check_luts
+from fanin.golden.ntuple.costs import handshake_luts
 from fanin.golden.quantiser import cut_codes
 from fanin.golden.threshold.comparison import check_fan_in
 
-_HANDSHAKE_LUTS = 5
 _PRUNING_STEPS = 1024
 
 
@@ -75,8 +75,7 @@ class BoxClassifier(VotingClassifier):
             cuts = cut_codes(quantisers, network.features, network.thresholds)
             widths = [quantiser.width for quantiser in quantisers]
             gates = network.gates(widths, network.features.tolist(), cuts.tolist(), self.fan_in)
-            output = (len(classes) - 1).bit_length()
-            return len(gates.gates) + output + _HANDSHAKE_LUTS <= self.luts
+            return len(gates.gates) + handshake_luts(len(classes)) <= self.luts
 
         pruning = float(self.pruning)
         if not fits(pruning):

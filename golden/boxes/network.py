@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Floats, Integers
+from fanin.golden.comparisons import check_comparisons, check_rows, compare_rows
 from fanin.golden.threshold.builder import Builder, Literal, both, either
 from fanin.golden.threshold.comparison import bounded_tree, feature_tests
 from fanin.golden.threshold.network import ThresholdNetwork
@@ -44,8 +45,7 @@ class BoxNetwork:
             raise InputError(f"A network has lists of its parts, and at most {MAX_BOXES:,} boxes")
         if not 0 < len(self.features) == len(self.thresholds):
             raise InputError("A network needs comparisons, with one feature for each threshold")
-        if self.features.min() < 0 or not np.isfinite(self.thresholds).all():
-            raise InputError("Features are numbered from 0, and thresholds are finite")
+        check_comparisons(self.features, self.thresholds)
         if not (
             len(self.starts) == len(self.owners) + 1
             and self.starts[0] == 0
@@ -65,8 +65,7 @@ class BoxNetwork:
 
     def scores(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Each class's OR gate, for each row of ``X``."""
-        if X.ndim != 2 or X.shape[1] <= self.features.max():
-            raise InputError(f"Rows need {self.features.max() + 1} features, not shape {X.shape}")
+        check_rows(X, self.features)
         weights = np.where(self.above, 1.0, -1.0)
         held = np.zeros((len(X), self.classes))
         layers = self.features, self.thresholds, self.starts, self.faces, weights, self.owners
@@ -129,10 +128,7 @@ def _count_boxes(
     count = np.empty((held.shape[1], _CHUNK))
     for start in range(0, len(X), _CHUNK):
         rows = min(_CHUNK, len(X) - start)
-        for row in range(rows):
-            x = X[start + row]
-            for t in range(len(thresholds)):
-                reached[t, row] = np.float64(x[np.uint64(features[t])]) >= thresholds[t]
+        compare_rows(X[start : start + rows], features, thresholds, reached)
         count[:] = 0
         for box in range(len(owners)):
             total[:] = 0

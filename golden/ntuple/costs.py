@@ -7,6 +7,11 @@ from fanin.golden.ntuple.network import MAX_TUPLE_SIZE
 from fanin.golden.threshold.comparison import comparison, threshold_test
 
 
+def handshake_luts(classes: int) -> int:
+    """What the stall logic of a classifier's core takes."""
+    return (classes - 1).bit_length() + 5
+
+
 @dataclass(frozen=True)
 class CostTable:
     """Upper bounds, in LUTs of ``lut_inputs`` inputs. Synthesis has the last word."""
@@ -33,7 +38,6 @@ class CostTable:
             count = 2 * nodes - min(2 * width - 2, 8) if nodes > 1 else 0
         contest = len(comparison(bits=width, fan_in=self.lut_inputs).gates)
         arg_max = (classes - 1) * contest + (classes - 2) * (width + 1)
-        handshake = (classes - 1).bit_length() + 5
         # A table that is too wide for one LUT is two halves and a multiplexer.
         node = (2 << max(self.tuple_size - self.lut_inputs, 0)) - 1
-        return classes * (nodes * node + count) + arg_max + handshake
+        return classes * (nodes * node + count) + arg_max + handshake_luts(classes)

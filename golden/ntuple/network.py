@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Floats, Integers
+from fanin.golden.comparisons import check_comparisons, check_rows, compare_rows
 
 MAX_TUPLE_SIZE = 6
 MAX_NODES = 65_536
@@ -47,8 +48,7 @@ class LutNetwork:
             raise InputError(f"Tables of shape {self.tables.shape} do not match the wiring")
         if self.wiring.min() < 0 or self.wiring.max() >= len(self.thresholds):
             raise InputError("The wiring names a comparison that does not exist")
-        if self.features.min() < 0 or not np.isfinite(self.thresholds).all():
-            raise InputError("Features are numbered from 0, and thresholds are finite")
+        check_comparisons(self.features, self.thresholds)
 
     @property
     def classes(self) -> int:
@@ -56,8 +56,7 @@ class LutNetwork:
 
     def scores(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Each class's votes, for each row of ``X``."""
-        if X.ndim != 2 or X.shape[1] <= self.features.max():
-            raise InputError(f"Rows need {self.features.max() + 1} features, not shape {X.shape}")
+        check_rows(X, self.features)
         return _count_votes(X, self.features, self.thresholds, self.wiring, self.tables)
 
 
@@ -67,16 +66,12 @@ def _count_votes(
 ) -> NDArray[np.float64]:
     classes, nodes, tuple_size = wiring.shape
     scores = np.empty((len(X), classes))
-    # Rows go in chunks, comparison-major, so that the inner loops vectorise across rows.
     reached = np.zeros((len(thresholds), _CHUNK), np.uint8)
     address = np.empty(_CHUNK, np.uint8)
     votes = np.empty(_CHUNK, np.int32)
     for start in range(0, len(X), _CHUNK):
         rows = min(_CHUNK, len(X) - start)
-        for row in range(rows):
-            x = X[start + row]
-            for t in range(len(thresholds)):
-                reached[t, row] = np.float64(x[np.uint64(features[t])]) >= thresholds[t]
+        compare_rows(X[start : start + rows], features, thresholds, reached)
         for c in range(classes):
             votes[:] = 0
             for n in range(nodes):

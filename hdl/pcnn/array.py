@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data
 
-from fanin.hdl.fixed import Formula
+from fanin.hdl.fixed import Formula, layout
 from fanin.hdl.framing import Framer, Raster
 from fanin.hdl.pcnn.core import PcnnCore
 from fanin.hdl.pcnn.neuron import FIRED, PIXEL, PULSE
@@ -21,16 +20,12 @@ if TYPE_CHECKING:
 OVERHEAD = 2
 
 
-def _layout(words: Any) -> data.StructLayout:
-    return data.StructLayout({name: word.shape for name, word in words.items()})
-
-
 @dataclass(frozen=True)
 class _Neuron(Block):
     formula: Formula
 
     def build(self, m: Module, bits: Value) -> Any:
-        given = _layout(self.formula.inputs)(bits)
+        given = layout(self.formula.inputs)(bits)
         codes = {name: given[name] for name in self.formula.inputs}
         return Cat(*self.formula.build(m, codes).values())
 
@@ -82,7 +77,7 @@ class ArrayCore(PcnnCore):
                 other = site[0] + tap.down, site[1] + tap.right, (site[2] + tap.band) % design.bands
                 codes[f"heard{at}"] = trains[other][-1] if other in trains else Const(0, 1)
                 codes[f"settled{at}"] = settled.get(other, Const(0, 1))
-            result = results[site] = Signal(_layout(formula.outputs), name=f"neuron{index}")
+            result = results[site] = Signal(layout(formula.outputs), name=f"neuron{index}")
             bits = Cat(*(codes[name] for name in formula.inputs))
             keep_cell(m, platform, "neurons", 0, _Neuron(formula), bits, Value.cast(result))
 

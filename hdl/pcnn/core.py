@@ -4,9 +4,10 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
 from amaranth.hdl import Cat, Module, unsigned
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from fanin.hdl.fixed import layout
 from fanin.hdl.framing import Framer
 from fanin.hdl.pcnn.readout import Readout
 
@@ -33,9 +34,7 @@ class PcnnCore(wiring.Component):
             )
             for name, probe in ports.probes.items()
         }
-        self._state = data.StructLayout(
-            {name: word.shape for name, word in self._datapath.state.items()}
-        )
+        self._state = layout(self._datapath.state)
 
     @staticmethod
     @abstractmethod

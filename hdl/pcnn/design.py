@@ -108,6 +108,10 @@ class PcnnDesign(Design):
         return self.height * self.width
 
     @property
+    def _updates(self) -> int:
+        return self._pixels * self.bands * self.steps
+
+    @property
     def neurons(self) -> int:
         return self.bands * (self._pixels if self._is_array else self.steps)
 
@@ -230,11 +234,10 @@ class PcnnDesign(Design):
         return {"user": place % self._pixels == 0, "last": place % self.width == self.width - 1}
 
     def check_simulable(self) -> None:
-        updates = self._pixels * self.bands * self.steps
-        if updates > MAX_SIMULATED:
+        if self._updates > MAX_SIMULATED:
             raise InputError(
                 f"A simulation takes at most {MAX_SIMULATED:,} neuron updates a frame, and "
-                f"{self._size} at {self.steps} steps has {updates:,}."
+                f"{self._size} at {self.steps} steps has {self._updates:,}."
             )
 
     def initial_state(self) -> Beats:
@@ -314,7 +317,7 @@ class PcnnDesign(Design):
 
     @property
     def batch_rows(self) -> int:
-        return self._pixels * max(_BLOCK_UPDATES // (self._pixels * self.bands * self.steps), 1)
+        return self._pixels * max(_BLOCK_UPDATES // self._updates, 1)
 
     def _scenes(self, rng: np.random.Generator, count: int) -> Integers:
         return stimuli.scenes(rng, (count, *self.frame, self.bands), (1 << self.pixel_bits) - 1)
@@ -334,5 +337,5 @@ class PcnnDesign(Design):
             yield "frames back to back", self.random_values(rng, 2 * self._pixels)
 
     def faults(self, rng: np.random.Generator) -> Iterator[Beats]:
-        count = int(np.clip(_FAULT_UPDATES // (self._pixels * self.bands * self.steps), 2, 18))
+        count = int(np.clip(_FAULT_UPDATES // self._updates, 2, 18))
         return stimuli.broken_video(rng, self.ports.input, self._scenes(rng, count))

@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
+from fanin.data.table import counted
 from fanin.errors import InputError
 from fanin.flow.segment.result import Segmentation
 
@@ -126,7 +127,7 @@ def _figure(result: Segmentation) -> Any:
 
     figure = Figure((12, 4), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
-    count = f"{result.count:,} segment{'s' * (result.count != 1)}"
+    count = counted(result.count, "segment")
     for axes, pixels, title in (
         (left, visible(result.image.pixels), "Input"),
         (middle, painted(result), count),

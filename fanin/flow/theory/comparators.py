@@ -61,9 +61,7 @@ def study(
         if design.circuit == "tree":
             return bool(fan_ins) or design.fan_in in _MEASURED_FAN_INS + _FULL_FAN_INS * full
         if design.circuit in BOUNDED:
-            return (
-                contestant or design.circuit == "wide" or (full and design.fan_in == least_fan_in)
-            )
+            return contestant or (full and design.fan_in == least_fan_in)
         return (
             contestant
             or design.circuit == "wide"
