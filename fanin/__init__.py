@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fanin.flow.build import build as build
     from fanin.flow.doctor import doctor as doctor
     from fanin.flow.export import rtl as rtl
+    from fanin.flow.learn import learn as learn
     from fanin.flow.new import new as new
     from fanin.flow.predict import predict as predict
     from fanin.flow.report import report as report
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from fanin.flow.verify import verify as verify
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
+    from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
+    from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
+    from fanin.golden.ram.regressors import TupleRegressor as TupleRegressor
     from fanin.model import Model as Model
     from fanin.modelfile import load as load
     from fanin.modelfile import save as save
@@ -30,8 +34,12 @@ _HOMES = {
     "FaninError": "errors",
     "LutClassifier": "golden.ntuple.classifier",
     "Model": "model",
+    "SllupRegressor": "golden.ram.regressors",
+    "TupleRegressor": "golden.ram.regressors",
+    "WisardClassifier": "golden.ram.classifier",
     "build": "flow.build",
     "doctor": "flow.doctor",
+    "learn": "flow.learn",
     "load": "modelfile",
     "new": "flow.new",
     "predict": "flow.predict",

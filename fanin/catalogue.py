@@ -23,6 +23,13 @@ KINDS = {
         "fanin.hdl.ntuple.classifier:LutDesign", "fanin.golden.ntuple.classifier:LutClassifier"
     ),
     "boxes": Kind("fanin.hdl.boxes:BoxDesign", "fanin.golden.boxes.classifier:BoxClassifier"),
+    "wisard": Kind(
+        "fanin.hdl.ram.wisard:WisardDesign", "fanin.golden.ram.classifier:WisardClassifier"
+    ),
+    "regression": Kind(
+        "fanin.hdl.ram.regression:RegressionDesign", "fanin.golden.ram.regressors:TupleRegressor"
+    ),
+    "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

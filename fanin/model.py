@@ -6,8 +6,11 @@ from typing import Any, Literal, Self
 from fanin import catalogue
 from fanin.data import Column, Schema
 from fanin.errors import InputError, choose
-from fanin.fpga.families import FAMILIES, ICE40
+from fanin.fpga.families import ECP5, FAMILIES
 from fanin.hdl.design import Design
+
+#: Rows that were measured on. Each of the ``online`` ones was predicted, and then learnt.
+Rows = Literal["test", "held-out", "online"]
 
 
 @dataclass(frozen=True)
@@ -18,11 +21,26 @@ class Evaluation:
     training never saw: they count as wrong, and are not in the matrix.
     """
 
-    source: Literal["test", "held-out"]
+    source: Rows
     rows: int
     accuracy: float
     confusion: tuple[tuple[int, ...], ...]
     unseen: int
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """The errors of a regression, in the target's unit. ``r2`` is None if the targets are equal.
+
+    ``unaddressed`` rows had no estimate. They count, with the 0 that was given for them.
+    """
+
+    source: Rows
+    rows: int
+    rmse: float
+    mae: float
+    r2: float | None
+    unaddressed: int
 
 
 @dataclass(frozen=True)
@@ -44,13 +62,15 @@ class Model:
     schema: Schema
     family: str
     training: Training | None = None
-    evaluation: Evaluation | None = None
+    evaluation: Evaluation | Residuals | None = None
 
     def __post_init__(self) -> None:
         choose("family", self.family, FAMILIES)
         if self.schema.features != self.design.features:
             raise InputError("The columns are not the features of the design")
-        if self.evaluation is not None:
+        if isinstance(self.evaluation, Residuals) and not self.design.continuous:
+            raise InputError("Only a regression has residuals")
+        if isinstance(self.evaluation, Evaluation):
             confusion, classes = self.evaluation.confusion, len(self.design.class_labels or ())
             if {len(confusion), *map(len, confusion)} != {classes}:
                 raise InputError(f"The confusion matrix is not {classes} × {classes}")
@@ -78,5 +98,11 @@ class Model:
         names = estimator.feature_names_in_ if named else unnamed
         schema = Schema(tuple(Column(str(name)) for name in names), named=named)
         design = catalogue.design_class(kinds[0]).lower(estimator, schema.features)
-        sized_for = (f.name for f in FAMILIES.values() if f.lut_inputs == estimator.lut_inputs_)
-        return cls(design, schema, family or next(sized_for, ICE40.name))
+        alike = [each for each in FAMILIES.values() if each.lut_inputs == estimator.lut_inputs_]
+        sized_for = (
+            each.name
+            for each in alike
+            if not (design.tables and each.devices) or each.devices[-1].ram.holds(design.tables)
+            if not each.liberty
+        )
+        return cls(design, schema, family or next(sized_for, ECP5.name))

@@ -7,17 +7,23 @@ from pathlib import Path
 
 from fanin.errors import InputError, ToolError, choose
 from fanin.files import PathLike
+from fanin.golden.ram.room import ECP5_SHAPES, ICE40_SHAPES, BlockRam
 from fanin.tools import yowasp
 
 
 @dataclass(frozen=True)
 class Device:
-    """A chip that nextpnr can route. ``ram_bits`` is its block RAM, and ``options`` select it."""
+    """A chip that nextpnr can route, and the ``options`` that select it."""
 
     name: str
     luts: int
     options: tuple[str, ...]
-    ram_bits: int = 0
+    ram_blocks: int = 0
+    ram_shapes: tuple[tuple[int, int], ...] = ICE40_SHAPES
+
+    @property
+    def ram(self) -> BlockRam:
+        return BlockRam(self.name, self.ram_blocks, self.ram_shapes)
 
 
 @dataclass(frozen=True)
@@ -60,14 +66,15 @@ class Family:
         return "µm²" if self.liberty else "LUT"
 
 
-UP5K = Device("iCE40UP5K", 5280, ("--up5k", "--package", "sg48"), 30 * 4096)
-HX8K = Device("iCE40HX8K", 7680, ("--hx8k", "--package", "ct256"), 32 * 4096)
+UP5K = Device("iCE40UP5K", 5280, ("--up5k", "--package", "sg48"), 30)
+HX8K = Device("iCE40HX8K", 7680, ("--hx8k", "--package", "ct256"), 32)
 ECP5_25F, ECP5_45F, ECP5_85F = (
     Device(
         f"LFE5U-{size}F-6",
         luts,
         (f"--{size}k", "--package", "CABGA381", "--speed", "6"),
-        blocks * 18_432,
+        blocks,
+        ECP5_SHAPES,
     )
     for size, luts, blocks in ((25, 24_288, 56), (45, 43_848, 108), (85, 83_640, 208))
 )
@@ -104,7 +111,7 @@ ECP5 = Family(
 XC7 = Family(
     name="xc7",
     lut_inputs=6,
-    synthesis="synth_xilinx -family xc7 -flatten -nodsp -nobram -noiopad",
+    synthesis="synth_xilinx -family xc7 -flatten -nodsp -noiopad",
     luts={
         "LUT[1-6]|INV|SRLC?(16|32)E|RAM(32|64)X1S": 1,
         "RAM(32|64)X1D|RAM128X1S": 2,

@@ -46,11 +46,13 @@ class Routing:
 
 
 def check_ram(design: Design, device: Device) -> None:
-    """Refuse before synthesis a design whose line buffers the device cannot hold."""
-    if design.line_buffer_bits > device.ram_bits:
+    """Refuse before synthesis a design whose tables or line buffers the device cannot hold."""
+    if design.tables:
+        device.ram.require(design.tables)
+    if design.line_buffer_bits > device.ram.bits:
         raise FitError(
             f"The line buffers need at least {design.line_buffer_bits:,} bits of block RAM, and "
-            f"the {device.name} has {device.ram_bits:,}. {design.advice}"
+            f"the {device.name} has {device.ram.bits:,}. {design.advice}"
         )
 
 

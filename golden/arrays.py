@@ -33,5 +33,6 @@ class _Stored:
 
 
 Booleans = Annotated[NDArray[np.bool_], _Stored("u1", np.bool_)]
+Counters = Annotated[NDArray[np.uint16], _Stored("<u2", np.uint16)]
 Integers = Annotated[NDArray[np.int64], _Stored("<i8", np.int64)]
 Floats = Annotated[NDArray[np.float64], _Stored("<f8", np.float64)]

@@ -15,7 +15,7 @@ from fanin.golden.arrays import Integers
 MAX_LUTS = 100_000
 
 # Bytes stay bytes, so that pictures do not grow eightfold. Both types convert exactly.
-_FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
+ROW_FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
 
 
 def check_luts(luts: object) -> None:
@@ -27,22 +27,30 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """``fit`` sets ``classes_``, and a ``network_`` that gives each class a score."""
 
     def _training_rows(
-        self, X: ArrayLike, y: ArrayLike
+        self, X: ArrayLike, y: ArrayLike, known: ArrayLike | None = None, *, reset: bool = True
     ) -> tuple[NDArray[Any], NDArray[Any], Integers]:
-        """The rows, the classes, and the index of each row's class."""
-        rows, labels = validate_data(self, X, y, **_FORM)
+        """The rows, the classes (the ``known`` ones, if given), and each row's class's index."""
+        rows, labels = validate_data(self, X, y, reset=reset, **ROW_FORM)
         check_classification_targets(labels)
         classes, index = np.unique(labels, return_inverse=True)
+        if known is not None:
+            present, classes = classes, np.unique(np.asarray(known))
+            if strangers := [label for label in present.tolist() if label not in classes.tolist()]:
+                raise InputError(f"The label {strangers[0]!r} is not among {classes.tolist()}")
+            index = np.searchsorted(classes, present)[index]
         if len(classes) < 2:
             raise InputError(f"A classifier needs 2 classes or more, not 1 class: {classes[0]}")
         return rows, classes, index
 
+    def _rows(self, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self, "network_")
+        rows: NDArray[Any] = validate_data(self, X, reset=False, **ROW_FORM)
+        return rows
+
     def votes(self, X: ArrayLike) -> NDArray[np.float64]:
         """Each class's score. The highest wins, and the lowest class among equals."""
-        check_is_fitted(self, "network_")
-        scores: NDArray[np.float64] = self.network_.scores(
-            validate_data(self, X, reset=False, **_FORM)
-        )
+        rows = self._rows(X)
+        scores: NDArray[np.float64] = self.network_.scores(rows)
         return scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -37,10 +37,10 @@ class Quantiser:
             )
 
     @classmethod
-    def fit(cls, column: NDArray[Any]) -> Self:
+    def fit(cls, column: NDArray[Any], bits: int = _REAL_WIDTH) -> Self:
         """The quantiser whose codes cover ``column``.
 
-        Whole numbers keep scale 1. Others get a power-of-two scale and 8 bits, or more bits where
+        Whole numbers keep scale 1. Others get a power-of-two scale and ``bits``, or more where
         outliers or a long tail would otherwise crowd most rows into a few codes.
         """
         low, high = float(column.min()), float(column.max())
@@ -58,7 +58,7 @@ class Quantiser:
             np.unique(np.quantile(values, _QUANTILES, method="lower"))
             for values in (column, np.unique(column))
         ]
-        scale = math.ldexp(1, max(math.frexp(high - low)[1] - _REAL_WIDTH, -1074))
+        scale = math.ldexp(1, max(math.frexp(high - low)[1] - bits, -1074))
         while True:
             offset = math.floor(low / scale) * scale
             fitted = cls(max(int((high - offset) / scale).bit_length(), 1), offset, scale)
@@ -96,6 +96,17 @@ class Quantiser:
             reached = self.codes(_order(middle).view(np.float64)) >= wanted
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
         return _order(high).view(np.float64)
+
+
+def fit_columns(
+    X: NDArray[Any], ends: NDArray[Any], bits: int = _REAL_WIDTH
+) -> tuple[Quantiser, ...]:
+    """A quantiser for each column of ``X``, whose least and greatest values are ``ends``."""
+    if X.dtype.kind == "f":
+        return tuple(Quantiser.fit(np.ascontiguousarray(column), bits) for column in X.T)
+    pairs = list(zip(*ends.tolist(), strict=True))
+    fitted = {pair: Quantiser.fit(np.array(pair)) for pair in set(pairs)}
+    return tuple(fitted[pair] for pair in pairs)
 
 
 def roundest(low: int, high: int) -> int:

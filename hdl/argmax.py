@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from amaranth.lib import data
+from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.hdl.circuit import Circuit, Net, constant
@@ -15,12 +17,22 @@ def arg_max(circuit: Circuit, scores: Sequence[Sequence[Net]]) -> list[Net]:
     width, index_width = len(scores[0]), (len(scores) - 1).bit_length()
     entrants = [[*score, *constant(index, index_width)] for index, score in enumerate(scores)]
     while len(entrants) > 1:
-        winners = []
+        survivors = []
         for low, high in zip(entrants[::2], entrants[1::2], strict=False):
             upset = greater(circuit, high[:width], low[:width])
-            winners.append([_select(circuit, upset, *bits) for bits in zip(high, low, strict=True)])
-        entrants = winners + entrants[2 * len(winners) :]
+            survivors.append(
+                [_select(circuit, upset, *bits) for bits in zip(high, low, strict=True)]
+            )
+        entrants = survivors + entrants[2 * len(survivors) :]
     return entrants[0][width:]
+
+
+def winners(scores: NDArray[np.int64]) -> NDArray[np.int64]:
+    """What :func:`arg_max` gives for each row of ``scores``."""
+    count = scores.shape[1]
+    # Ranking the lowest index highest among equal scores settles ties.
+    best: NDArray[np.int64] = -(scores * count - np.arange(count)).max(axis=1) % count
+    return best
 
 
 def _select(circuit: Circuit, condition: Net, if_true: Net, if_false: Net) -> Net:

@@ -31,25 +31,39 @@ class Field:
     signed: bool = False
     lsb: int = 0
 
+    @property
+    def span(self) -> "slice[int, int, None]":
+        return slice(self.lsb, self.lsb + self.width)
+
+
+def side_by_side(fields: Iterable[Field]) -> tuple[Field, ...]:
+    """``fields``, laid out from bit 0."""
+    fields = tuple(fields)
+    starts = itertools.accumulate((field.width for field in fields), initial=0)
+    return tuple(replace(field, lsb=lsb) for field, lsb in zip(fields, starts, strict=False))
+
 
 @dataclass(frozen=True)
 class Stream:
     """The layout of one AXI4-Stream port, or of a probe.
 
     Codes are rows × fields: int64, or Python integers if any field has more than 62 bits.
+    ``operands`` are fields that only some commands have. They may lie over the others.
     """
 
     fields: tuple[Field, ...]
     user_bits: int = 0
     has_last: bool = False
+    operands: tuple[Field, ...] = ()
 
     @classmethod
     def of(cls, fields: Iterable[Field], *, user_bits: int = 0, has_last: bool = False) -> Self:
         """Lay ``fields`` side by side from bit 0."""
-        fields = tuple(fields)
-        starts = itertools.accumulate((field.width for field in fields), initial=0)
-        placed = (replace(field, lsb=lsb) for field, lsb in zip(fields, starts, strict=False))
-        return cls(tuple(placed), user_bits, has_last)
+        return cls(side_by_side(fields), user_bits, has_last)
+
+    def view(self, fields: Iterable[Field]) -> Self:
+        """The same beats, with ``fields`` as the ones that are packed and unpacked."""
+        return replace(self, fields=tuple(fields), operands=self.fields + self.operands)
 
     def __post_init__(self) -> None:
         if self.data_bits > MAX_BITS:
@@ -58,7 +72,7 @@ class Stream:
     @cached_property
     def data_bits(self) -> int:
         """The width of ``tdata``, which is whole bytes."""
-        return -(-max(field.lsb + field.width for field in self.fields) // 8) * 8
+        return -(-max(field.span.stop for field in self.fields + self.operands) // 8) * 8
 
     @property
     def signals(self) -> dict[str, int]:
@@ -108,7 +122,8 @@ class Stream:
 
     def named(self, beat: Beats) -> dict[str, int]:
         """The codes in one beat, by name."""
-        codes = zip(self.fields, self.unpack(beat[None])[0], strict=True)
+        fields = self.operands + self.fields
+        codes = zip(fields, self.view(fields).unpack(beat[None])[0], strict=True)
         side_band = self.unpack_side_band(beat[None])
         return {field.name: int(code) for field, code in codes} | {
             name: int(code[0]) for name, code in side_band.items()

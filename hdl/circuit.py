@@ -90,6 +90,24 @@ class Circuit:
         """The net that ``rule`` describes. It is given each input's value at every address."""
         return self.lookup(inputs, rule(address_bits(len(inputs))))
 
+    def reduce(self, operation: np.ufunc, nets: Sequence[Net], leave: int = 1) -> list[Net]:
+        """A tree of AND, OR or XOR over ``nets``, stopped where ``leave`` nets are left."""
+        nets = [net for net in nets if net != operation.identity & 1]
+        while len(nets) > leave:
+            size = min(self.lut_inputs, len(nets) - leave + 1)
+            nets = [*nets[size:], self.function(nets[:size], operation.reduce)]
+        return nets or [operation.identity & 1]
+
+    def equals(self, nets: Sequence[Net], value: int) -> Net:
+        """Whether ``nets``, lowest first, spell ``value``."""
+        groups = [
+            self.lookup(group, np.arange(size) == (value >> first) % size)
+            for first in range(0, len(nets), self.lut_inputs)
+            for group in [nets[first : first + self.lut_inputs]]
+            for size in [1 << len(group)]
+        ]
+        return self.reduce(np.bitwise_and, groups)[0]
+
     def support(self, outputs: Iterable[Net]) -> set[Net]:
         """``outputs``, and every net that they depend on."""
         live = set(outputs)

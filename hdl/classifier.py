@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fanin.errors import InputError
 from fanin.golden.arrays import Integers
 from fanin.golden.quantiser import Quantiser, cut_codes, quantise
+from fanin.hdl.argmax import winners
 from fanin.hdl.beats import Beats, Field, Stream
 from fanin.hdl.design import OUTPUT, Golden, Label, Ports, Response, Stimulus
 from fanin.hdl.pipeline import PlannedDesign
@@ -112,10 +113,8 @@ class ClassifierDesign(PlannedDesign):
 
     def run(self, state: None, beats: Beats) -> tuple[None, Response]:
         scores = self.score(self.ports.input.unpack(beats))
-        # Ranking the lowest index highest among equal scores settles ties.
-        ranks = (scores * len(self.labels) - np.arange(len(self.labels))).max(axis=1)
         return None, {
-            OUTPUT: self.ports.output.pack(self._outputs(-ranks % len(self.labels), scores)),
+            OUTPUT: self.ports.output.pack(self._outputs(winners(scores), scores)),
             "scores": self.ports.probes["scores"].pack(scores),
         }
 

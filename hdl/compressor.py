@@ -20,12 +20,18 @@ Counter = tuple[int, int]
 
 def count_ones(circuit: Circuit, bits: Sequence[Net]) -> list[Net]:
     """How many of ``bits`` are 1, in ``len(bits).bit_length()`` bits, lowest first."""
-    varying = [bit for bit in bits if bit != ZERO]
+    return weighted_sum(circuit, [(bit, 1) for bit in bits], len(bits))
+
+
+def weighted_sum(circuit: Circuit, terms: Sequence[tuple[Net, int]], most: int) -> list[Net]:
+    """The sum of the weights of the bits that are 1, which must never be over ``most``."""
+    varying = [(bit, weight) for bit, weight in terms if bit != ZERO]
     # Each bit goes with the level at which it is ready, so that early ones are taken first.
-    columns: list[list[tuple[int, Net]]] = [[] for _ in range(len(varying).bit_length())]
+    columns = [
+        [(0, bit) for bit, weight in varying if weight >> place & 1]
+        for place in range(min(most, sum(weight for _, weight in varying)).bit_length())
+    ]
     total: list[Net] = []
-    if varying:
-        columns[0] = [(0, bit) for bit in varying]
     while columns:
         if len(columns[0]) <= 1:
             total += [net for _, net in columns.pop(0)] or [ZERO]
@@ -40,7 +46,7 @@ def count_ones(circuit: Circuit, bits: Sequence[Net]) -> list[Net]:
         ready, inputs = 1 + max(taken)[0], [net for _, net in taken]
         for weight in range(_sum_width(counter, len(columns))):
             columns[weight].append((ready, circuit.lookup(inputs, sums >> weight & 1)))
-    return total + [ZERO] * (len(bits).bit_length() - len(total))
+    return total + [ZERO] * (most.bit_length() - len(total))
 
 
 def _sum_width(counter: Counter, columns: int) -> int:

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
+from fanin.golden.ram.room import Tables
 from fanin.golden.threshold.formulas import Theory
-from fanin.hdl.beats import Beats, Stream
+from fanin.hdl.beats import Beats, Field, Stream
 
 #: The name of the output port among the streams of a :data:`Response`.
 OUTPUT = "output"
+
+#: The name of an output field that is 1 where the design has no estimate to give.
+UNADDRESSED = "unaddressed"
 
 #: The beats that appear on the output port and on each probe.
 Response = Mapping[str, Beats]
@@ -37,12 +41,24 @@ class Ports:
 
 @dataclass(frozen=True, eq=False)
 class Stimulus:
-    """Beats to send, and the real values behind them where a golden model is to see those."""
+    """Beats to send, and what they stand for where a golden model is to see that."""
 
     beats: Beats
-    values: NDArray[Any] | None = None
+    values: Any = None
     #: How many of the values lay outside their field's range.
     saturated: int = 0
+    #: The most cycles that the beats may take at full rate, if not the interval for each.
+    cycles: int | None = None
+
+
+@dataclass(frozen=True)
+class Command:
+    """What ``tuser`` is for it, how long it holds the input, and the fields that are its own."""
+
+    code: int
+    cycles: int = 1
+    inputs: tuple[Field, ...] = ()
+    outputs: tuple[Field, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +94,7 @@ class Behaviour(ABC):
         It must leave ``state`` as it was.
         """
 
-    def golden(self, state: Any, values: NDArray[Any]) -> Mapping[str, Golden]:
+    def golden(self, state: Any, values: Any) -> Mapping[str, Golden]:
         """What the floating-point model makes of ``values``, starting from ``state``."""
         return {}
 
@@ -95,6 +111,8 @@ class Design(Behaviour):
     features: tuple[str, ...]
     #: Whether raw values are whole numbers of any size, which must not pass through a float.
     whole_numbers: ClassVar[bool] = False
+    #: Whether its first output estimates a real number.
+    continuous: ClassVar[bool] = False
     #: What to do about one that is too large for a device.
     advice: ClassVar[str] = "Make a smaller one."
 
@@ -137,6 +155,21 @@ class Design(Behaviour):
         """RAM that it is sure to need, so that a device too small is refused at once."""
         return 0
 
+    @property
+    def tables(self) -> Tables | None:
+        """The RAMs that learn, if it has any."""
+        return None
+
+    @property
+    def commands(self) -> Mapping[str, Command]:
+        """By name, if its input carries more than samples."""
+        return {}
+
+    @property
+    def pause(self) -> int:
+        """The most cycles for which a command can hold the input."""
+        return max((command.cycles for command in self.commands.values()), default=0)
+
     def check_simulable(self) -> None:
         """Raise if a bench could not hold what it must compare."""
 
@@ -177,6 +210,18 @@ class Design(Behaviour):
 
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
         """Raw values aimed at what random ones would miss, each batch with the name of its aim."""
+        return iter(())
+
+    def random_stimulus(self, rng: np.random.Generator, count: int) -> Stimulus:
+        """``count`` legal beats, of every command."""
+        return self.encode(self.random_values(rng, count))
+
+    def exercises(self, rng: np.random.Generator) -> Iterator[tuple[str, Stimulus]]:
+        """Commands that change the state, each batch with the name of its aim."""
+        return iter(())
+
+    def dump(self) -> Iterator[Stimulus]:
+        """Commands whose replies show the whole state."""
         return iter(())
 
     def faults(self, rng: np.random.Generator) -> Iterator[Beats]:

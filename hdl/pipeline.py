@@ -131,6 +131,30 @@ class Pipeline(wiring.Component):
         return m
 
 
+def unstalled(
+    m: Module, platform: Any, plan: Plan, bits: Value, first_level: int = 0
+) -> tuple[Signal, dict[str, tuple[Value, int]]]:
+    """Build ``plan`` with registers that never wait, so that no enable has to reach them all.
+
+    Returns its outputs, and each probe with the cycle in which it is right. A report lists its
+    stages as if they began at ``first_level``.
+    """
+    datapath = _Datapath(m, platform, plan, bits, Const(1), first_level)
+    result = Signal(len(plan.outputs))
+    m.d.comb += result.eq(datapath.word(plan.outputs, plan.latency))
+    cycles = {name: datapath.cycle_after(nets) for name, nets in plan.probes.items()}
+    return result, {name: (datapath.word(plan.probes[name], at), at) for name, at in cycles.items()}
+
+
+def delayed(m: Module, value: Any, cycles: int, *, reset_less: bool = True) -> Any:
+    """``value`` as it was ``cycles`` ago."""
+    for _ in range(cycles):
+        later = Signal(value.shape(), name="delayed", reset_less=reset_less)
+        m.d.sync += later.eq(value)
+        value = later
+    return value
+
+
 class PlannedDesign(Design):
     """A design whose hardware is one :class:`Plan`. It has a ``logic_depth`` among its fields."""
 
@@ -157,7 +181,7 @@ class _Datapath:
     """
 
     def __init__(
-        self, m: Module, platform: Any, plan: Plan, payload: Value, advance: Signal
+        self, m: Module, platform: Any, plan: Plan, payload: Value, advance: Value, base: int = 0
     ) -> None:
         circuit, levels, live = plan.circuit, plan.levels(), plan.live()
         self._depth = plan.logic_depth or len(levels) + 1
@@ -172,7 +196,7 @@ class _Datapath:
                 homes.append(homes[level - self._depth])
             else:
                 homes.append(Module())
-                keep(m, f"{stage}_{level}", homes[level])
+                keep(m, f"{stage}_{base + level}", homes[level])
         # The registers that end a cycle count toward the stage of its last level. They stand apart
         # from the tables, or Yosys would turn part of a table into a register's set or reset.
         banks: dict[str, Module] = {}
@@ -182,7 +206,7 @@ class _Datapath:
             stage = self._stage_of_level[last]
             if stage not in banks:
                 banks[stage] = Module()
-                keep(m, f"{stage}_{last}_registers", banks[stage])
+                keep(m, f"{stage}_{base + last}_registers", banks[stage])
             self._register_home.append(banks[stage])
         for bit, net in enumerate(circuit.inputs):
             if net in live:

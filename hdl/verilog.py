@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from amaranth.back import rtlil
 from amaranth.hdl import Cat, ClockDomain, ClockSignal, Instance, Module, Signal, Value
@@ -46,12 +46,19 @@ def keep(parent: Module, name: str, child: Any) -> None:
 class Block(ABC):
     """Logic that needs signals of its own, for :func:`keep_cell`."""
 
+    #: Whether it has registers. They have no reset.
+    clocked: ClassVar[bool] = False
+
     @abstractmethod
     def build(self, m: Module, bits: Value) -> Any: ...
 
 
 def _apply(m: Module, logic: Logic | Block, bits: Value) -> Any:
     return logic.build(m, bits) if isinstance(logic, Block) else logic(bits)
+
+
+def _clocked(logic: Logic | Block) -> bool:
+    return isinstance(logic, Block) and logic.clocked
 
 
 class _Cells:
@@ -67,7 +74,11 @@ class _Cells:
             name = f"{self._top}.{stage}_{level}_cell{len(self._names)}{_KEPT}"
             m, x, y = Module(), Signal(width, name="x"), Signal(out, name="y")
             m.d.comb += y.eq(_apply(m, logic, x))
-            self.modules.append(rtlil.convert(m, name=name, ports=[x, y], emit_src=False))
+            ports = [x, y]
+            if _clocked(logic):
+                m.domains.sync = domain = ClockDomain(reset_less=True)
+                ports.append(domain.clk)
+            self.modules.append(rtlil.convert(m, name=name, ports=ports, emit_src=False))
             self._names[stage, logic, width] = name
         return self._names[stage, logic, width]
 
@@ -88,7 +99,8 @@ def keep_cell(
     """
     if isinstance(platform, _Cells):
         module = platform.module(stage, level, logic, len(bits), len(result))
-        m.submodules[f"{result.name}_cell"] = Instance(module, i_x=bits, o_y=result)
+        clock = [("i", "clk", ClockSignal())] * _clocked(logic)
+        m.submodules[f"{result.name}_cell"] = Instance(module, *clock, i_x=bits, o_y=result)
     else:
         m.d.comb += result.eq(_apply(m, logic, bits))
 

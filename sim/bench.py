@@ -58,7 +58,8 @@ class Bench:
     """Verilog ``sources`` by file name, whose module ``top`` should act as ``behaviour`` says.
 
     ``latency`` and ``interval`` are in cycles. If ``exact_timing``, a block at full rate must
-    show that latency and keep that interval; otherwise they only size the waits.
+    show that latency and keep that interval; otherwise they only size the waits, as does the
+    longest ``pause`` that a command can cause.
     """
 
     sources: Mapping[str, str]
@@ -68,6 +69,7 @@ class Bench:
     latency: int
     interval: int = 1
     exact_timing: bool = True
+    pause: int = 0
 
     def compile(self, *, trace: bool = False) -> Path:
         return build.simulator(self.sources, self.top, self.ports, trace=trace)
@@ -126,7 +128,7 @@ class Bench:
             # The transactor's xorshift generator must not start from zero.
             dice=(seed * 0x9E3779B97F4A7C15 + 0x2545F4914F6CDD1D) % 2**63 | 1,
             drain=2 * slowest + 16,
-            patience=8 * slowest + 2000,
+            patience=8 * slowest + 2 * self.pause + 2000,
             **trace,
         )
 

@@ -55,6 +55,7 @@ def pins_bench(
         latency=design.latency + 2 * byte_time,
         interval=byte_time,
         exact_timing=False,
+        pause=design.pause,
     )
 
 
@@ -68,6 +69,7 @@ def requests(design: Design, link: Link, values: NDArray[Any] | None, seed: int)
             design, link, design.random_values(rng, 1) if values is None else values, count
         )
         return
+    count //= 2 if design.commands else 1
     parts = {}
     if values is not None:
         parts["data"] = values[np.sort(rng.permutation(len(values))[: count // 2])]
@@ -78,6 +80,9 @@ def requests(design: Design, link: Link, values: NDArray[Any] | None, seed: int)
             sent = link.encode(design.encode(group).beats).reshape(-1, 1)
             traffic = Traffic(source_stall=0.9 if aim == "random" else 0)
             yield Block(aim, Stimulus(sent, group), traffic)
+    # A command may hold the core for longer than a byte takes, so each waits for its reply.
+    for beat in design.random_stimulus(rng, count).beats if design.commands else ():
+        yield Block("commands", Stimulus(link.encode(beat[None]).reshape(-1, 1)))
 
 
 def _frame(design: Design, link: Link, values: NDArray[Any], count: int) -> Iterator[Block]:

@@ -1,5 +1,6 @@
 """What is sent to a design to verify it."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -30,7 +31,7 @@ _MOST_BEATS = 2**19
 def design_bench(design: Design, verilog: str) -> Bench:
     """The bench that checks ``verilog`` against ``design``."""
     sources = {f"{CORE}.v": verilog}
-    timing = design.latency, design.interval, design.exact_timing
+    timing = design.latency, design.interval, design.exact_timing, design.pause
     return Bench(sources, CORE, design.ports, design, *timing)
 
 
@@ -42,18 +43,27 @@ def rows(design: Design, values: NDArray[Any]) -> Iterator[Block]:
 def everything(
     design: Design, values: NDArray[Any] | None, *, vectors: int, seed: int
 ) -> Iterator[Block]:
-    """The user's rows, corner cases and random vectors at full rate; then stalls and resets."""
+    """The user's rows, corner cases and random vectors at full rate; then stalls and resets.
+
+    A design that learns has its tables read back before anything changes them, and at the end.
+    """
     rng = np.random.default_rng(seed)
 
     def random(count: int) -> Stimulus:
-        return design.encode(design.random_values(rng, count))
+        return design.random_stimulus(rng, count)
+
+    def dump() -> Iterator[Block]:
+        return (Block("read back", stimulus) for stimulus in design.dump())
 
     if values is not None:
         yield from rows(design, values)
     for aim, corner in design.corners(rng):
         yield Block(aim, design.encode(corner))
     for first in range(0, vectors, design.batch_rows):
-        yield Block("random", random(min(design.batch_rows, vectors - first)))
+        count = min(design.batch_rows, vectors - first)
+        yield Block("random", design.encode(design.random_values(rng, count)))
+    yield from dump()
+    yield from itertools.starmap(Block, design.exercises(rng))
     # A design whose least sample is a large frame gets fewer of the patterns.
     repeats = max(_MOST_BEATS // math.prod(design.frame or ()), 2)
     for index, beats in enumerate(design.faults(rng)):
@@ -66,3 +76,4 @@ def everything(
         cut = Stimulus(beats[: rng.integers(1, len(beats) + 1)])
         yield Block("around resets", cut, Traffic(sink_stall=0.3 * (attempt % 4), then_reset=True))
         yield Block("around resets", random(8), STALLS[attempt % len(STALLS)])
+    yield from dump()

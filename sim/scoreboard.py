@@ -158,8 +158,9 @@ class Scoreboard:
             if self._blocks == 0 and measured != latency:
                 yield Failure(f"The latency is {measured} cycles, not {latency}", cycle=end)
             cycles = outcome.last_taken - outcome.first_taken + 1
-            if cycles > interval * outcome.sent:
-                reason = f"{outcome.sent} beats took {cycles} cycles, not {interval} each"
+            if cycles > (stimulus.cycles or interval * outcome.sent):
+                allowed = stimulus.cycles or f"{interval} each"
+                reason = f"{outcome.sent} beats took {cycles} cycles, not {allowed}"
                 yield Failure(reason, cycle=end)
 
 

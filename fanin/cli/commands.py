@@ -1,7 +1,7 @@
 """The commands that train a model, or that take any model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,25 +12,18 @@ from fanin.cli.options import (
     DATA,
     Board,
     Data,
-    Effort,
     Family,
-    FanIn,
     Folder,
-    Image,
     Json,
-    Kind,
-    Label,
     Liberty,
-    Luts,
     ModelFile,
     Output,
-    Pruning,
     Seed,
     Test,
     given,
-    size,
 )
-from fanin.cli.reply import command
+from fanin.cli.reply import Reply, command
+from fanin.cli.training import settings, with_training
 from fanin.errors import ToolError, VerificationError
 from fanin.flow import render
 
@@ -38,61 +31,70 @@ app = typer.Typer()
 
 
 @app.command(epilog="Example: fanin run digits --board icebreaker -o build/digits")
+@with_training
 def run(
     data: Annotated[str, Argument(metavar="DATA", help=f"{DATA} Or a .fanin model.")],
     output: Folder,
     board: Board = None,
     test: Test = None,
-    kind: Kind = None,
-    label: Label = None,
-    luts: Luts = None,
     family: Family = None,
-    effort: Effort = None,
-    image: Image = None,
-    pruning: Pruning = None,
-    fan_in: FanIn = None,
     seed: Seed = 0,
     as_json: Json = False,
+    **training: Any,
 ) -> None:
     """Train, export, verify, report and build."""
     with command(as_json) as reply:
-        training = given(kind=kind, label=label, luts=luts, effort=effort, image=size(image))
-        training |= given(pruning=pruning, fan_in=fan_in)
+        options = settings(training)
         result = fanin.run(
-            data, output, test=test, board=board, family=family, seed=seed, **training
+            data, output, test=test, board=board, family=family, seed=seed, **options
         )
         reply.give(result, [*render.summary(result), ("Report", str(output / "report.html"))])
 
 
 @app.command(epilog="Example: fanin train letter.csv --luts 1600 --family xc7 -o letter.fanin")
+@with_training
 def train(
     data: Data,
     output: Output,
     board: Board = None,
     test: Test = None,
-    kind: Kind = None,
-    label: Label = None,
-    luts: Luts = None,
     family: Family = None,
-    effort: Effort = None,
-    image: Image = None,
-    pruning: Pruning = None,
-    fan_in: FanIn = None,
     seed: Seed = 0,
     as_json: Json = False,
+    **training: Any,
 ) -> None:
-    """Train a classifier, and confirm its size by synthesis."""
+    """Train a network, and confirm its size by synthesis."""
     with command(as_json) as reply:
-        options = given(kind=kind, label=label, luts=luts, effort=effort, image=size(image))
-        options |= given(pruning=pruning, fan_in=fan_in)
+        options = settings(training)
         model = fanin.train(
             data, output, test=test, board=board, family=family, seed=seed, **options
         )
-        facts = {"model": output, "summary": model.design.summary, "family": model.family}
-        reply.give(
-            facts | {"training": model.training, "evaluation": model.evaluation},
-            [*render.model(model), ("Model", str(output))],
-        )
+        _give_model(reply, model, output)
+
+
+def _give_model(reply: Reply, model: "fanin.Model", output: Path) -> None:
+    facts = {"model": output, "summary": model.design.summary, "family": model.family}
+    reply.give(
+        facts | {"training": model.training, "evaluation": model.evaluation},
+        [*render.model(model), ("Model", str(output))],
+    )
+
+
+@app.command(epilog="Example: fanin learn letter.fanin more.csv --on rtl -o taught.fanin")
+def learn(
+    model: ModelFile,
+    data: Data,
+    output: Output,
+    on: Annotated[str, Option(metavar="golden|rtl", help="What learns.")] = "golden",
+    clear: Annotated[bool, Option("--clear", help="Start from empty tables.")] = False,
+    test: Annotated[
+        str | None, Option(metavar="DATA", help="Rows to measure on. [default: each, unlearnt]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Teach more rows to a wisard, regression or sllup."""
+    with command(as_json) as reply:
+        _give_model(reply, fanin.learn(model, data, output, on=on, clear=clear, test=test), output)
 
 
 @app.command(epilog="Example: fanin predict letter.fanin new.csv -o predictions.csv")

@@ -1,14 +1,11 @@
 """The arguments and options that several commands share."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from fanin.errors import InputError
-
-DATA = "A CSV, TSV, xlsx, Parquet, npz or IDX file, or digits, wine, iris or breast_cancer."
+DATA = "A CSV, TSV, xlsx, Parquet, npz or IDX file, or a sample such as digits or diabetes."
 BOARDS = "icebreaker or ulx3s-25f."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA)]
@@ -18,21 +15,12 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds all that is random.")]
 Family = Annotated[str | None, Option(metavar="NAME", help="ice40, ecp5, xc7 or asic.")]
 Board = Annotated[str | None, Option(metavar="NAME", help=BOARDS)]
-Kind = Annotated[str | None, Option(metavar="NAME", help="lut or boxes. [default: lut]")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="[default: the last column]")]
 Test = Annotated[
     str | None, Option(metavar="DATA", help="Rows to measure on. [default: a fifth, held out]")
 ]
-Luts = Annotated[
-    int | None, Option(metavar="N", help="The most LUTs for the core. [default: to suit the data]")
-]
 Effort = Annotated[str | None, Option(metavar="low|normal|high", help="[default: normal]")]
-Image = Annotated[str | None, Option(metavar="HxW", help="Rows are pictures of this size.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
-Pruning = Annotated[
-    float | None,
-    Option(metavar="ROWS", help="For boxes: the rows that one must earn. [default: 0]"),
-]
 FanIn = Annotated[
     str | None,
     Option(metavar="D|auto", help="The most inputs to a threshold gate. [default: a LUT's]"),
@@ -48,12 +36,3 @@ Liberty = Annotated[
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d+)[xX×](\d+)", text)
-    if match is None:
-        raise InputError(f"--image takes a height and a width, such as 28x28, not {text!r}")
-    return int(match[1]), int(match[2])

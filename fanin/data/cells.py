@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.data.table import Cells, Mask, Table, quoted
+from fanin.errors import InputError
 
 #: Marks that mean "no value" in any column, in lower case.
 MISSING = frozenset(
@@ -84,6 +85,13 @@ def decimal_mark(sample: Iterable[str]) -> str | None:
 
 def cell_text(table: Table, row: int, column: int) -> str:
     return str(table.columns[column][row]).strip()
+
+
+def not_a_number(table: Table, row: int, column: int) -> InputError:
+    return table.error(
+        f"{table.place(row, column)} holds {quoted(cell_text(table, row, column))}, which is not "
+        "a plain number. Correct it; units and symbols belong in the header."
+    )
 
 
 def read_numbers(table: Table, column: int) -> Numbers:

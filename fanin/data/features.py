@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.data.cells import Numbers, Words, cell_text, is_number, read_numbers, read_words
+from fanin.data.cells import (
+    Numbers,
+    Words,
+    is_number,
+    not_a_number,
+    read_numbers,
+    read_words,
+)
 from fanin.data.labels import matcher, merge_case
 from fanin.data.schema import Column
 from fanin.data.table import MAX_CATEGORIES, Mask, Table, check_size, counted, listed, quoted
-from fanin.errors import InputError
 
 _DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2\d{2,4}\b|\d\d?:\d\d\b"
@@ -68,13 +74,6 @@ def describe(table: Table, column: int, cells: Numbers | Words, rows: Mask) -> C
             f"{listed(categories)}."
         )
     return Column(name, categories)
-
-
-def not_a_number(table: Table, row: int, column: int) -> InputError:
-    return table.error(
-        f"{table.place(row, column)} holds {quoted(cell_text(table, row, column))}, which is not "
-        "a plain number. Correct it; units and symbols belong in the header."
-    )
 
 
 def encode(

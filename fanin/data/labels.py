@@ -8,8 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.data.cells import MISSING_NUMBER, Words, folded, is_number, read_words
+from fanin.data.cells import (
+    MISSING_NUMBER,
+    Numbers,
+    Words,
+    folded,
+    is_number,
+    not_a_number,
+    read_words,
+)
 from fanin.data.table import MAX_CLASSES, Mask, Table, listed, quoted
+from fanin.errors import InputError
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _FEW_CLASSES = 20
@@ -65,6 +74,14 @@ def label_array(labels: Words, rows: Mask, spelling: Mapping[str, str]) -> NDArr
     return np.array(words, dtype=str)[codes]
 
 
+def target_array(table: Table, column: int, targets: Numbers, rows: Mask) -> NDArray[np.float64]:
+    if (strays := targets.stray & rows).any():
+        error = not_a_number(table, int(strays.argmax()), column)
+        raise InputError(f"{error} A regression needs a number as each row's target.")
+    values: NDArray[np.float64] = targets.values[rows] + 0.0
+    return values
+
+
 def check_classes(table: Table, column: int, classes: list[str], rows: int) -> None:
     what = "y" if table.has_y else f"the label column {table.name(column)!r}"
     fix = "" if table.has_y else " If another column holds the classes, name it as the label."
@@ -82,7 +99,7 @@ def check_classes(table: Table, column: int, classes: list[str], rows: int) -> N
     if continuous:
         raise table.error(
             f"{what} looks like a continuous measurement, with {len(classes):,} different numbers "
-            f"in {rows:,} rows. Group them into classes.{fix}"
+            f"in {rows:,} rows. Group them into classes, or use --kind sllup or regression.{fix}"
         )
     if len(classes) > MAX_CLASSES:
         raise table.error(

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from fanin.data.cells import Numbers, Words, cell_text, read_numbers, read_words
 from fanin.data.features import describe, encode, read_feature, whole_matrix
-from fanin.data.labels import check_classes, label_array, matcher, merge_case, read_labels
+from fanin.data.labels import (
+    check_classes,
+    label_array,
+    matcher,
+    merge_case,
+    read_labels,
+    target_array,
+)
 from fanin.data.layout import schema_layout, training_layout
 from fanin.data.schema import Column, Dataset, Schema
 from fanin.data.sources import Source, read_table
@@ -17,21 +24,28 @@ from fanin.data.whole import Wholes, read_wholes
 from fanin.errors import InputError
 
 
-def load_training(source: Source, *, label: str | None = None) -> Dataset:
+def load_training(source: Source, *, label: str | None = None, continuous: bool = False) -> Dataset:
     """Labelled rows, and the schema by which to read later ones.
 
-    The label is the last column unless named. Incomplete rows are left out, with a note.
+    The label is the last column unless named, and is a real number if ``continuous``. Incomplete
+    rows are left out, with a note.
     """
     table = read_table(source, labelled=True, names=[label] if label else [])
     positions, target = training_layout(table, label)
-    labels = read_labels(table, target)
+    labels = read_numbers(table, target) if continuous else read_labels(table, target)
     matrix = whole_matrix(table, positions)
     cells = {} if matrix is not None else _training_cells(table, positions)
     rows = _complete_rows(table, {**cells, target: labels})
 
-    counts = labels.counts(rows)
-    spelling = merge_case(table, target, counts)
-    check_classes(table, target, sorted(set(spelling.values())), int(rows.sum()))
+    y: NDArray[Any]
+    if isinstance(labels, Numbers):
+        y = target_array(table, target, labels, rows)
+        if y.min() == y.max():
+            raise table.error(f"every row has the target {y[0]:g}, so there is nothing to learn.")
+    else:
+        spelling = merge_case(table, target, labels.counts(rows))
+        check_classes(table, target, sorted(set(spelling.values())), int(rows.sum()))
+        y = label_array(labels, rows, spelling)
     if matrix is None:
         columns = tuple(describe(table, position, read, rows) for position, read in cells.items())
     else:
@@ -48,26 +62,29 @@ def load_training(source: Source, *, label: str | None = None) -> Dataset:
     except InputError as error:
         raise table.error(str(error)) from None
     X = _features(table, schema, matrix, cells, rows)
-    return Dataset(schema, X, label_array(labels, rows, spelling), tuple(table.notes))
+    return Dataset(schema, X, y, tuple(table.notes))
 
 
-def load_test(source: Source, schema: Schema, *, labels: Iterable[object] = ()) -> Dataset:
+def load_test(
+    source: Source, schema: Schema, *, labels: Iterable[object] = (), continuous: bool = False
+) -> Dataset:
     """Labelled rows, read by a model's schema. Incomplete rows are left out, with a note.
 
     A label that differs only in case from one of the model's ``labels`` is spelt as that one.
     """
     table, target, matrix, cells = _read_by_schema(source, schema, labelled=True)
     assert target is not None
-    found = read_labels(table, target)
+    found = read_numbers(table, target) if continuous else read_labels(table, target)
     rows = _complete_rows(table, {**cells, target: found})
-    counts = found.counts(rows)
-    if known := [str(label) for label in labels]:
+    y: NDArray[Any]
+    if isinstance(found, Numbers):
+        y = target_array(table, target, found, rows)
+    elif known := [str(label) for label in labels]:
         match = matcher(known)
-        spelling = {word: match(word) or word for word in counts}
+        y = label_array(found, rows, {word: match(word) or word for word in found.counts(rows)})
     else:
-        spelling = merge_case(table, target, counts)
-    X = _features(table, schema, matrix, cells, rows)
-    return Dataset(schema, X, label_array(found, rows, spelling), tuple(table.notes))
+        y = label_array(found, rows, merge_case(table, target, found.counts(rows)))
+    return Dataset(schema, _features(table, schema, matrix, cells, rows), y, tuple(table.notes))
 
 
 def load_complete_rows(source: Source, schema: Schema, *, whole: bool = False) -> Dataset:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = Union[str, os.PathLike[str], "pandas.DataFrame", tuple[Any, Any], NDArray[Any]]
 
-SAMPLES = ("digits", "wine", "iris", "breast_cancer")
+SAMPLES = ("digits", "wine", "iris", "breast_cancer", "diabetes")
 
 _DELIMITED = re.compile(r"\.(csv|tsv|tab|txt|data)(\.gz)?$")
 _IDX = re.compile(r"[-._]idx\d?([-.]\w*byte)?(\.gz)?$")
@@ -108,8 +108,12 @@ def _read_path(text: str, labelled: bool, names: Iterable[str], categories: Iter
 def _read_sample(name: str) -> Table:
     from sklearn import datasets
 
-    sample = getattr(datasets, f"load_{name}")()
-    table = from_arrays(name, sample.data, np.asarray(sample.target_names)[sample.target])
+    if name == "diabetes":
+        sample = datasets.load_diabetes(scaled=False)
+        table = from_arrays(name, sample.data, sample.target)
+    else:
+        sample = getattr(datasets, f"load_{name}")()
+        table = from_arrays(name, sample.data, np.asarray(sample.target_names)[sample.target])
     table.header = [*map(str, sample.feature_names), "target"]
     table.image = (8, 8) if name == "digits" else None
     return table

@@ -115,6 +115,18 @@ def manifest(model: Model, design: Design) -> dict[str, Any]:
     }
     if design.frame:
         described["frame"] = dict(zip(("height", "width"), design.frame, strict=True))
+    if design.commands:
+        described["commands"] = {name: int(each.code) for name, each in design.commands.items()}
+        described["command_details"] = {
+            name: {
+                "cycles": each.cycles,
+                "inputs": list(map(_field, each.inputs)),
+                "outputs": list(map(_field, each.outputs)),
+            }
+            for name, each in design.commands.items()
+        }
+    if tables := design.tables:
+        described["tables"] = {"nodes": tables.nodes, "depth": tables.depth}
     if design.class_labels is not None:
         described["labels"] = design.class_labels
     if text_columns:

@@ -15,7 +15,7 @@ from fanin.data import Source, load_rows
 from fanin.errors import choose
 from fanin.files import PathLike, check_writable, write_file
 from fanin.flow.inputs import ModelSource, frame_rows, noted, open_model
-from fanin.hdl.design import Design, Label
+from fanin.hdl.design import UNADDRESSED, Design, Label
 from fanin.model import Model
 
 # A spreadsheet would run these as formulas. A number or a lone sign it leaves alone.
@@ -38,9 +38,9 @@ class Prediction:
         columns = []
         for column in (self.predictions, *self.others.values()):
             values, which = np.unique(column, return_inverse=True)
-            columns.append(
-                np.array([_cell(str(value)) for value in values.tolist()], object)[which]
-            )
+            texts = map(str, values.tolist())
+            cells = texts if column.dtype.kind in "if" else map(_cell, texts)
+            columns.append(np.array(list(cells), object)[which])
         header = map(_cell, ("prediction", *self.others))
         return "\n".join([",".join(header), *map(",".join, zip(*columns, strict=True)), ""])
 
@@ -69,9 +69,17 @@ def predict(
     else:
         values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
     outputs = back_end(opened, values)
-    if all(field.scale == 1 and field.offset % 1 == 0 for field in design.ports.output.fields):
-        outputs = outputs.astype(np.int64)
-    first, *others = outputs.T
+    if flagged := unaddressed(design, outputs):
+        progress.note(
+            f"{flagged:,} of the rows share no address with any that was learnt. Their prediction "
+            f"is 0, which is no estimate, and they have 1 under {UNADDRESSED}."
+        )
+    whole = [field.scale == 1 and field.offset % 1 == 0 for field in design.ports.output.fields]
+    whole[0] &= not design.continuous
+    first, *others = (
+        column.astype(np.int64) if cast else column
+        for column, cast in zip(outputs.T, whole, strict=True)
+    )
     names = [field.name for field in design.ports.output.fields[1:]]
     prediction = Prediction(
         first if design.class_labels is None else _as_given(design.class_labels)[first],
@@ -91,6 +99,12 @@ def _as_given(labels: tuple[Label, ...]) -> NDArray[Any]:
 def golden_outputs(design: Design, values: NDArray[Any]) -> NDArray[np.float64]:
     """The floating-point model's output fields, for each row."""
     return np.concatenate([design.predict(batch) for batch in design.batches(values)])
+
+
+def unaddressed(design: Design, outputs: NDArray[np.float64]) -> int:
+    """How many of these rows the design flags as having no estimate."""
+    flags = [field.name == UNADDRESSED for field in design.ports.output.fields]
+    return int(outputs[:, flags].sum())
 
 
 def note_saturation(design: Design, values: NDArray[Any]) -> int:

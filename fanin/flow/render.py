@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fanin.flow.results import Build, Report
     from fanin.golden.threshold.formulas import Theory
-    from fanin.model import Evaluation, Model
+    from fanin.model import Evaluation, Model, Residuals
     from fanin.sim.bench import Verification
 
 _NATURAL = ("data", "random")
@@ -48,18 +48,26 @@ def theory(found: "Theory | None") -> Iterator[Line]:
 
 def model(trained: "Model") -> Iterator[Line]:
     yield "Design", trained.design.summary
-    if trained.design.class_labels:
+    if trained.design.class_labels or trained.design.continuous:
         yield accuracy(trained.evaluation)
     yield from theory(trained.design.theory)
     if training := trained.training:
         yield "Area", f"{training.luts:,} LUTs on {trained.family}, of {training.budget:,} allowed"
 
 
-def accuracy(evaluation: "Evaluation | None") -> Line:
+def accuracy(evaluation: "Evaluation | Residuals | None") -> Line:
+    from fanin.model import Residuals
+
     if evaluation is None:
         return "Accuracy", "not measured"
-    unseen = f", {evaluation.unseen:,} with a label unseen in training" if evaluation.unseen else ""
     rows = f"{evaluation.rows:,} {evaluation.source} rows"
+    if evaluation.source == "online":
+        rows = f"{evaluation.rows:,} rows, each just before it was learnt"
+    if isinstance(evaluation, Residuals):
+        fit = "" if evaluation.r2 is None else f" (R² {evaluation.r2:.3f})"
+        flagged = f"; {evaluation.unaddressed:,} unaddressed, so 0" * bool(evaluation.unaddressed)
+        return "Error", f"RMS {evaluation.rmse:.4g}{fit} on {rows}{flagged}"
+    unseen = f", {evaluation.unseen:,} with a label unseen in training" if evaluation.unseen else ""
     return "Accuracy", f"{evaluation.accuracy:.2%} on {rows}{unseen}"
 
 
@@ -108,6 +116,11 @@ def measurements(report: "Report") -> Iterator[Line]:
         counts = f"{carries}{area.flip_flops:,} flip-flops, {area.ram_bits:,} RAM bits"
         share = f"; {timing.device_share:.1%} of the {timing.device}'s LUTs" if timing else ""
         yield "Area", f"{area.luts:,} LUTs, {counts} on {report.family}{share}"
+    if tables := report.tables:
+        where = (
+            f"all in {tables.blocks:,} block RAMs" if tables.in_block_ram else "not in block RAM"
+        )
+        yield "Tables", f"{tables.nodes:,} of {tables.depth:,} × {tables.word_bits} bits, {where}"
     if report.neurons:
         each = (
             f"{number(area.size / report.neurons)} {'µm²' if report.family == 'asic' else 'LUTs'}"
@@ -138,7 +151,7 @@ def cycles(latency: int) -> str:
 
 def summary(report: "Report") -> Iterator[Line]:
     yield "Design", report.summary
-    if report.labels:
+    if report.labels or report.evaluation:
         yield accuracy(report.evaluation)
     yield from verification(report.verification)
     yield from measurements(report)

@@ -1,5 +1,6 @@
 """Measuring a model: what was verified, its area and its delay."""
 
+import re
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
@@ -9,15 +10,19 @@ from fanin.flow.choice import route_alone
 from fanin.flow.export import REPORT_FILES, as_json, core_verilog
 from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.render import html
-from fanin.flow.results import Build, Report, Timing
+from fanin.flow.results import Build, Memory, Report, Timing
 from fanin.flow.verify import verify_rows
 from fanin.fpga.families import Family, find_family
 from fanin.fpga.measure import Measurement
 from fanin.fpga.routing import check_ram
-from fanin.fpga.synthesis import Area, synthesise
+from fanin.fpga.synthesis import Area, Netlist, synthesise
+from fanin.golden.ram.room import FlipFlops, Tables
 from fanin.model import Model
 from fanin.sim.bench import Verification
 from fanin.tools import process, verilator, yowasp
+
+# A library of standard cells has no RAM, and Yosys takes minutes over more flip-flops than this.
+_FLIP_FLOPS = FlipFlops(2**14)
 
 
 def report(
@@ -40,6 +45,8 @@ def report(
         check_writable(output, folder=True)
     if chosen.devices:
         check_ram(opened.design, chosen.devices[-1])
+    if chosen.liberty and opened.design.tables:
+        _FLIP_FLOPS.require(opened.design.tables)
     opened.design.check_simulable()
     # Elaborated here, once, or each of the two threads would do it.
     core_verilog(opened.design)
@@ -69,6 +76,16 @@ def _timing(measured: Measurement, latency: int, area: Area, family: Family) -> 
     )
 
 
+def _memory(tables: Tables, core: Netlist) -> Memory:
+    """The stage ``tables`` holds the RAMs and nothing else, so its cells show what they became."""
+    area = core.stages["tables"]
+    patterns = "|".join(core.family.ram_bits)
+    blocks = sum(count for cell, count in area.cells.items() if re.fullmatch(patterns, cell))
+    return Memory(
+        tables.nodes, tables.depth, tables.word_bits, blocks, area.ram_bits >= tables.bits
+    )
+
+
 def assemble(
     model: Model, family: Family, verification: Verification, routed: Build | Measurement | str
 ) -> Report:
@@ -95,6 +112,7 @@ def assemble(
         area=core.total,
         stages=core.stages,
         neurons=design.neurons,
+        tables=_memory(design.tables, core) if design.tables else None,
         latency=design.latency,
         interval=design.interval,
         timing=timing,

@@ -7,7 +7,7 @@ from fanin.fpga.routing import Routing
 from fanin.fpga.synthesis import Area
 from fanin.golden.threshold.formulas import Theory
 from fanin.hdl.design import Label
-from fanin.model import Evaluation, Training
+from fanin.model import Evaluation, Residuals, Training
 from fanin.sim.bench import Verification
 
 
@@ -46,6 +46,17 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Memory:
+    """The tables that learn, and the block RAMs that synthesis made of them."""
+
+    nodes: int
+    depth: int
+    word_bits: int
+    blocks: int
+    in_block_ram: bool
+
+
+@dataclass(frozen=True)
 class Report:
     """How far a design has been taken, and what was measured. What was not done is None."""
 
@@ -54,12 +65,13 @@ class Report:
     family: str
     labels: tuple[Label, ...] | None
     training: Training | None
-    evaluation: Evaluation | None
+    evaluation: Evaluation | Residuals | None
     verification: Verification
     area: Area
     stages: Mapping[str, Area]
     #: How many like circuits the area is spread over, in a pulse-coupled design.
     neurons: int | None
+    tables: Memory | None
     latency: int
     interval: int
     timing: Timing | None

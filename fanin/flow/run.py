@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from fanin import modelfile
-from fanin.data import Source, load_test
+from fanin.data import Source
 from fanin.errors import FaninError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import build_files
 from fanin.flow.choice import route_alone
+from fanin.flow.evaluate import evaluate, labelled_rows
 from fanin.flow.export import MODEL_FILE, core_files, replace_core
-from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, noted, open_model
+from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.flow.report import assemble, report_files
 from fanin.flow.results import Build, Report
-from fanin.flow.train import evaluate, family_for, train
+from fanin.flow.train import family_for, train
 from fanin.flow.verify import require, verify_rows
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.families import FAMILIES, find_family
@@ -58,9 +59,9 @@ def run(
                 f"The model is trained already, so --{min(training).replace('_', '-')} cannot apply"
             )
         model = open_model(given)
-        if test is not None and model.design.class_labels:
-            rows = noted(load_test(test, model.schema, labels=model.design.class_labels or ()))
-            model = replace(model, evaluation=evaluate(model.design, rows, held_out=False))
+        if test is not None and (model.design.class_labels or model.design.continuous):
+            rows = labelled_rows(model.design, model.schema, test)
+            model = replace(model, evaluation=evaluate(model.design, rows, "test"))
     else:
         model = train(given, test=test, board=board, family=family, seed=seed, **training)
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fanin import catalogue, modelfile, progress
 from fanin.data import Dataset, Source, load_test, load_training
@@ -14,17 +13,17 @@ from fanin.errors import FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import board_target
 from fanin.flow.choice import FanIn, fan_ins, least_at2
+from fanin.flow.evaluate import evaluate, hold_out
 from fanin.flow.export import core_verilog
 from fanin.flow.inputs import checked_seed, noted
-from fanin.flow.predict import golden_outputs, note_saturation
+from fanin.flow.predict import golden_outputs
 from fanin.fpga.boards import BOARDS, Board
 from fanin.fpga.families import FAMILIES, ICE40, Family
 from fanin.fpga.synthesis import synthesise
+from fanin.golden.ram import room
 from fanin.hdl.design import Design
-from fanin.model import Evaluation, Model, Training
+from fanin.model import Model, Training
 
-_HELD_OUT_SHARE = 0.2
-_MOST_HELD_OUT = 10_000
 # Registers that have no LUT to share a cell with, and the serial link, need the rest.
 _SHARE_FOR_LUTS = 0.6
 # A fuller device routes slowly, or not at all.
@@ -45,18 +44,18 @@ def train(
     board: str | None = None,
     effort: str = "normal",
     image: tuple[int, int] | None = None,
-    pruning: float | None = None,
     fan_in: FanIn = None,
     seed: int = 0,
+    **parameters: Any,
 ) -> Model:
-    """Train a classifier on ``data``, and save it as ``output`` if that is given.
+    """Train a network on ``data``, and save it as ``output`` if that is given.
 
     ``luts`` bounds the whole core on ``family``, and synthesis confirms it. With none, the size
     suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
     on ``test``, or else on a fifth of the rows, which are held out from training.
 
-    The kind ``boxes`` takes ``pruning`` and ``fan_in``, and with no ``luts`` is as large as the
-    training rows need.
+    Other ``parameters`` are those of the kind's estimator. With no ``luts``, the kind ``boxes`` is
+    as large as the training rows need.
     """
     seed = checked_seed(seed)
     if output is not None:
@@ -73,33 +72,36 @@ def train(
         )
     estimator = catalogue.estimator_class(kind)(random_state=seed)
     takes, sizes = estimator.get_params(), fan_ins(fan_in, chosen_family)
-    for name, value in ("pruning", pruning), ("fan_in", fan_in):
+    for name, value in {**parameters, "fan_in": fan_in}.items():
         if value is not None and name not in takes:
             raise InputError(f"The kind {kind} takes no --{name.replace('_', '-')}")
     for name, given in ("effort", effort != "normal"), ("image", image):
         if given and name not in takes:
             progress.note(f"--{name} makes no difference to the kind {kind}.")
 
-    training = noted(load_training(data, label=label))
-    classes = np.unique(np.asarray(training.y))
+    design_class = catalogue.design_class(kind)
+    continuous = design_class.continuous
+    training = noted(load_training(data, label=label, continuous=continuous))
     if test is None:
         training, testing = hold_out(training, seed)
     else:
-        testing = noted(load_test(test, training.schema, labels=classes))
+        classes = () if continuous else np.unique(np.asarray(training.y))
+        testing = noted(load_test(test, training.schema, labels=classes, continuous=continuous))
     devices = [chosen_board.device] if chosen_board else chosen_family.devices
     settings = {
-        "tuple_size": chosen_family.lut_inputs,
+        "tuple_size": takes.get("tuple_size") and chosen_family.lut_inputs,
+        "lut_inputs": chosen_family.lut_inputs,
+        "ram": [device.ram for device in devices] or (room.USUAL, room.MODEL_FILE),
         "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else None,
         "effort": effort,
         "image": image or training.schema.image,
-        "pruning": pruning,
         "fan_in": sizes[0] if len(sizes) == 1 else chosen_family.lut_inputs,
-    }
+    } | {name: value for name, value in parameters.items() if value is not None}
     estimator.set_params(**{k: v for k, v in settings.items() if k in takes and v is not None})
 
     def fit(budget: int | None) -> tuple[Any, int | None]:
         estimator.set_params(luts=budget).fit(training.X, training.y)
-        design = catalogue.design_class(kind).lower(estimator, training.schema.features)
+        design = design_class.lower(estimator, training.schema.features)
         return design, estimator.luts_
 
     if len(sizes) > 1:
@@ -114,7 +116,7 @@ def train(
         training.schema,
         chosen_family.name,
         Training(len(training.X), budget, used, effort, seed),
-        evaluate(design, testing, held_out=test is None),
+        evaluate(design, testing, "held-out" if test is None else "test"),
     )
     if output is not None:
         modelfile.save(model, output)
@@ -161,56 +163,12 @@ def _fit_to(
 
 def _note_silent_classes(design: Design, training: Dataset) -> None:
     """A high accuracy can hide a class that the model has given up on."""
+    if not design.class_labels:
+        return
     predicted = set(np.unique(golden_outputs(design, training.X)[:, 0]))
-    silent = [str(name) for at, name in enumerate(design.class_labels or ()) if at not in predicted]
+    silent = [str(name) for at, name in enumerate(design.class_labels) if at not in predicted]
     if silent:
         progress.note(
             f"The model never predicts {listed(silent)}, even on its training rows. "
             "More rows of such a class, or a larger --luts, may help."
         )
-
-
-def hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:
-    """Split off the same share of each class, always leaving a class some rows to train on."""
-    labels: NDArray[Any] = np.asarray(table.y)
-    rng = np.random.default_rng(seed)
-    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(labels))
-    held = np.zeros(len(labels), bool)
-    for label in np.unique(labels):
-        members = np.flatnonzero(labels == label)
-        held[rng.permutation(members)[: round(share * len(members))]] = True
-    return (
-        replace(table, X=table.X[~held], y=labels[~held]),
-        replace(table, X=table.X[held], y=labels[held]),
-    )
-
-
-def evaluate(design: Design, testing: Dataset, *, held_out: bool) -> Evaluation | None:
-    """The golden model's accuracy on labelled rows, or None if there are none."""
-    if not len(testing.X):
-        progress.note("There are too few rows to hold any out, so accuracy was not measured.")
-        return None
-    if design.class_labels is None:
-        raise InputError(f"A design of kind {design.kind!r} has no classes to test")
-    index = {str(label): at for at, label in enumerate(design.class_labels)}
-    labels, which = np.unique(np.asarray(testing.y), return_inverse=True)
-    truth = np.array([index.get(str(label), -1) for label in labels])[which]
-    predicted = golden_outputs(design, testing.X)[:, 0].astype(np.intp)
-    confusion = np.zeros((len(index), len(index)), int)
-    np.add.at(confusion, (truth[truth >= 0], predicted[truth >= 0]), 1)
-    unseen = int((truth < 0).sum())
-    if unseen:
-        strangers = [str(label) for label in labels if str(label) not in index]
-        progress.note(
-            f"{unseen:,} of {len(truth):,} test rows have a label that training never saw "
-            f"({listed(strangers)}). They count as wrong."
-        )
-    if not held_out:
-        note_saturation(design, testing.X)
-    return Evaluation(
-        source="held-out" if held_out else "test",
-        rows=len(truth),
-        accuracy=int(confusion.trace()) / len(truth),
-        confusion=tuple(map(tuple, confusion.tolist())),
-        unseen=unseen,
-    )

@@ -66,7 +66,7 @@ class LutDesign(ClassifierDesign):
         wiring, stream = self.network.wiring, self.ports.input
         lut_inputs = self.lut_inputs or max(wiring.shape[2], 4)
         circuit = Circuit(input_bits=stream.beat_bits, lut_inputs=lut_inputs)
-        fields = [circuit.inputs[field.lsb : field.lsb + field.width] for field in stream.fields]
+        fields = [circuit.inputs[field.span] for field in stream.fields]
         circuit.begin("thresholds")
         passed = [
             at_least(circuit, fields[source], cut)

@@ -8,14 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from fanin.hdl.beats import Stream
 from fanin.hdl.framing import PLACE
+from fanin.hdl.queue import Queue
 from fanin.hdl.threshold.gates import balanced_sum
-from fanin.hdl.window import simple_memory
-
-_SPARE_ENTRIES = 8
-
-
-def queue_depth(in_flight: int) -> int:
-    return 1 << (in_flight + _SPARE_ENTRIES).bit_length()
 
 
 class Readout(wiring.Component):
@@ -31,7 +25,7 @@ class Readout(wiring.Component):
     room: Any
     o: Any
 
-    latency = 4
+    latency = Queue.latency + 1
 
     def __init__(self, layout: Stream, *, bands: int, steps: int, in_flight: int) -> None:
         self._layout, self._bands, self._steps, self._in_flight = layout, bands, steps, in_flight
@@ -47,29 +41,15 @@ class Readout(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        depth = queue_depth(self._in_flight)
         entry = Cat(self.pulses, self.place.more_columns, self.place.more_rows)
-        write, read = simple_memory(m, len(entry), depth)
-        tail, head, waiting = (
-            Signal(range(depth), name=name) for name in ("tail", "head", "waiting")
-        )
-        advance, fetched, held = (Signal(name=name) for name in ("advance", "fetched", "held"))
+        m.submodules.queue = queue = Queue(width=len(entry), in_flight=self._in_flight)
+        advance, held, item = queue.advance, queue.held, queue.item
         m.d.comb += [
-            write.addr.eq(tail),
-            write.data.eq(entry),
-            write.en.eq(self.valid),
-            read.addr.eq(head),
-            read.en.eq(advance),
+            queue.valid.eq(self.valid),
+            queue.entry.eq(entry),
+            self.room.eq(queue.room),
             advance.eq(self.o.ready | ~self.o.valid),
         ]
-        # The count is two cycles old by the time it stops anything.
-        m.d.sync += [
-            tail.eq(tail + self.valid),
-            waiting.eq(tail - head),
-            self.room.eq(waiting < depth - self._in_flight - 4),
-        ]
-
-        item = Signal(len(entry), reset_less=True)
         more_columns, more_rows = item[-2], item[-1]
         trains = [item.word_select(band, self._steps) for band in range(self._bands)]
         fields = [
@@ -82,14 +62,7 @@ class Readout(wiring.Component):
         )
         fresh, starts, ends = Signal(init=1), Signal(), Signal()
         with m.If(advance):
-            m.d.sync += [
-                fetched.eq(head != tail),
-                held.eq(fetched),
-                self.o.valid.eq(held),
-                item.eq(read.data),
-            ]
-            with m.If(head != tail):
-                m.d.sync += head.eq(head + 1)
+            m.d.sync += self.o.valid.eq(held)
         with m.If(advance & held):
             m.d.sync += [
                 starts.eq(fresh),

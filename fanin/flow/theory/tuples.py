@@ -12,10 +12,10 @@ import numpy as np
 from fanin import progress
 from fanin.data import Dataset, Source, load_test, load_training
 from fanin.errors import FitError, InputError
+from fanin.flow.evaluate import hold_out
 from fanin.flow.inputs import noted
 from fanin.flow.theory.measuring import measure_rows, tool_versions
 from fanin.flow.theory.results import Learning, Row, Study, Verdict
-from fanin.flow.train import hold_out
 from fanin.fpga.families import Family
 from fanin.golden.ntuple.classifier import LutClassifier
 from fanin.golden.ntuple.costs import CostTable

@@ -1,0 +1,94 @@
+"""The options that ``run`` and ``train`` share, written once."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from typer import Option
+
+from fanin.cli.options import Effort, FanIn, Label, given
+from fanin.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Annotated[str | None, Option(metavar=metavar, help=help)]
+
+
+def _whole(help: str) -> Any:
+    return Annotated[int | None, Option(metavar="N", help=help)]
+
+
+def _flag(name: str, help: str) -> Any:
+    return Annotated[bool | None, Option(name, help=help, show_default=False)]
+
+
+_OPTIONS = {
+    "kind": _text("NAME", "lut, boxes, wisard, regression or sllup. [default: lut]"),
+    "label": Label,
+    "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
+    "effort": Effort,
+    "image": _text("HxW", "Rows are pictures of this size."),
+    "pruning": Annotated[
+        float | None,
+        Option(metavar="ROWS", help="For boxes: the rows that one must earn. [default: 0]"),
+    ],
+    "fan_in": FanIn,
+    "tuple_size": _whole("A node's inputs. [default: a LUT's; if it learns, by trial]"),
+    "nodes": _whole("For kinds that learn: the RAMs. [default: to suit the device]"),
+    "address_bits": _whole("Longer tuples are hashed to this. [default: to suit the device]"),
+    "code": _text("NAME", "quantile, uniform, gray, cmac or rank. [default: by trial]"),
+    "levels": _whole("Thresholds or cells across a feature. [default: to suit the data]"),
+    "steps": _whole("For gray and cmac: offsets in a cell. [default: 16]"),
+    "repetition": _flag("--repetition", "Sample the retina with repetition."),
+    "counter_bits": _whole("[default: by trial for wisard, and 11 for regression]"),
+    "bleaching": _text("auto|off|B,…", "For wisard: the counts that make a vote. [default: auto]"),
+    "target_bits": _whole("[default: 10 for regression, and 12 for sllup]"),
+    "target_range": _text("LOW,HIGH", "What the chip can learn. [default: the training targets']"),
+    "kernel": _text("linear", "For sllup: weigh each node by a B-spline."),
+    "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
+    "learning_rate": Annotated[float | None, Option(metavar="RATE", help="[default: 0.25]")],
+    "epochs": _whole("For sllup: passes on the host. [default: 3 to 40]"),
+    "weight_bits": _whole("For sllup. [default: 16]"),
+}
+
+
+def with_training(command: F) -> F:
+    """Show Typer these options in place of the command's ``**training``."""
+    own = list(inspect.signature(command).parameters.values())[:-1]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _OPTIONS.items()
+    ]
+    command.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+    command.__annotations__ |= _OPTIONS
+    return command
+
+
+def settings(training: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as ``fanin.train`` takes them."""
+    read = {
+        "image": _size(training["image"]),
+        "target_range": _numbers(training["target_range"], float, "--target-range", "0,100"),
+    }
+    if training["bleaching"] not in ("auto", "off"):
+        read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
+    return given(**training | read)
+
+
+def _numbers(text: str | None, sort: type, option: str, example: str) -> Any:
+    try:
+        return None if text is None else tuple(map(sort, text.split(",")))
+    except ValueError:
+        raise InputError(f"{option} takes numbers such as {example}, not {text!r}") from None
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+)[xX×](\d+)", text)
+    if match is None:
+        raise InputError(f"--image takes a height and a width, such as 28x28, not {text!r}")
+    return int(match[1]), int(match[2])
