@@ -4,7 +4,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import classifiers, commands, comparators, cosimulation, pulses, roads
+from benchmarks import (
+    classifiers,
+    commands,
+    comparators,
+    cosimulation,
+    learning,
+    pulses,
+    roads,
+    tuple_laws,
+    wisard_peer,
+)
 from benchmarks.datasets import SOURCES
 from benchmarks.measure import Workspace
 
@@ -13,6 +23,11 @@ SUITES = {
     "comparators": comparators.rows,
     "cosimulation": cosimulation.rows,
     "commands": commands.rows,
+    "ram-hardware": learning.hardware,
+    "ram-regression": learning.regression,
+    "ram-distances": tuple_laws.distances,
+    "ram-kernel": tuple_laws.kernel,
+    "ram-peer": wisard_peer.rows,
     "pcnn-agreement": pulses.agreement,
     "pcnn-hardware": pulses.hardware,
     "pcnn-speed": pulses.speed,

@@ -40,6 +40,8 @@ class Router:
     extension: str
     #: nextpnr's name for the cell that holds a LUT.
     logic_cell: str
+    #: The placer for a core with block RAM.
+    ram_placer: str = "heap"
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,8 @@ ECP5 = Family(
         ("--compress",),
         "bit",
         "TRELLIS_COMB",
+        # The default placer leaves a RAM far from its logic, which costs a fifth of the Fmax.
+        ram_placer="static",
     ),
     devices=(ECP5_25F, ECP5_45F, ECP5_85F),
 )

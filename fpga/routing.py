@@ -109,6 +109,8 @@ class Target:
         self._check_luts()
         seconds = 120 + (self.core.total.luts + self.core.total.flip_flops) / 8
         options = [f"--{self.router.writes}", "routed.txt", "--timing-allow-fail"]
+        if self.core.total.ram_bits:
+            options += ["--placer", self.router.ram_placer]
         for attempt in range(seed, seed + _SEEDS):
             try:
                 # nextpnr takes a positive 32-bit seed.

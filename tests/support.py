@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from amaranth.sim import Simulator
 
+from fanin import Model, catalogue
 from fanin.golden.ntuple.network import LutNetwork
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.circuit import ONE, ZERO
@@ -107,3 +108,27 @@ def with_network(design, network):
     copy = replace(design)
     vars(copy)["network"] = network
     return copy
+
+
+def mixed_rows(rng, rows=200):
+    """Features of many sorts, a constant among them, and a target that depends on some."""
+    X = np.column_stack(
+        [
+            rng.integers(2, size=rows),
+            rng.integers(16, size=rows),
+            np.full(rows, 3.0),
+            rng.normal(size=rows),
+            rng.integers(-(2**20), 2**20, size=rows),
+            1000 + rng.random(rows) / 10,
+        ]
+    )
+    return X, X[:, 1] / 4 - X[:, 3] - 20
+
+
+def learner(kind, seed=0, **options):
+    """A small design that learns, trained on :func:`mixed_rows`."""
+    X, y = mixed_rows(np.random.default_rng(seed))
+    options = {"nodes": 5, "tuple_size": 7, "address_bits": 5} | options
+    estimator = catalogue.estimator_class(kind)(random_state=seed, **options)
+    classes = np.digitize(y, [-19, -17.5])
+    return Model.from_estimator(estimator.fit(X, classes if kind == "wisard" else y)).design

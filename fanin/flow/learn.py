@@ -1,5 +1,6 @@
 """Teaching more rows to a model that learns, on the host or in its RTL."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -95,11 +96,13 @@ def _on_rtl(model: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Ta
     from fanin.sim.plan import design_bench
 
     def blocks() -> Iterator[Block]:
+        # The bench takes the latency from the first reply, which for a clear comes later.
+        yield Block("latency", design.encode(X[:1]))
         yield from [Block("clears", design.clear())] * clear
         yield from (Block("data", lesson) for lesson in _lessons(design, X, y))
         yield from (Block("read back", reads) for reads in design.dump())
 
-    replies: dict[str, list[Any]] = {"clears": [], "data": [], "read back": []}
+    replies: dict[str, list[Any]] = defaultdict(list)
     with progress.step("Teaching the core", len(X)) as advance:
 
         def keep(block: Block, outcome: Any) -> None:

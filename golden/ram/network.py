@@ -43,7 +43,9 @@ class RamNetwork(ABC):
         return np.concatenate([self._step(X[rows], y[rows], learns[rows]) for rows in parts])
 
     def respond(self, X: NDArray[Any]) -> Floats:
-        return self.step(X, np.zeros(len(X)), np.zeros(len(X), bool))
+        # joblib hands its workers read-only arrays, for which a kernel that can write won't compile.
+        writable = all(getattr(self, name).flags.writeable for name in self.TABLES)
+        return (self if writable else self.copy()).step(X, np.zeros(len(X)), np.zeros(len(X), bool))
 
     def learn(self, X: NDArray[Any], y: NDArray[Any]) -> None:
         self.step(X, y, np.ones(len(X), bool))

@@ -106,7 +106,6 @@ class RamCore(wiring.Component):
         design, plan = self._design, self._design.address_plan
         m.submodules.nodes = nodes = RamNodes(
             tables=design.packed_tables(),
-            word_bits=design.tables.word_bits,
             operand_bits=design.operand_bits,
             rule=design.rule,
         )

@@ -26,6 +26,9 @@ from fanin.hdl.ram.nodes import Rule
 from fanin.hdl.ram.sequencer import ACCESS, CODE_BITS, Code
 from fanin.hdl.ram.stimuli import Exercises
 
+# Addresses cross the whole device, which leaves time for two levels of logic in a cycle.
+_ADDRESS_DEPTH = 2
+
 #: The state: nodes × entries × the fields of a word.
 Words = NDArray[Any]
 
@@ -222,7 +225,7 @@ class RamDesign(Design):
                 write,
                 circuit.function([clears, loads, reads, others], _either_or_both),
             ]
-        return Plan(circuit, outputs, {}, ADDRESS_DEPTH)
+        return Plan(circuit, outputs, {}, _ADDRESS_DEPTH)
 
     @cached_property
     def used_bits(self) -> tuple[int, ...]:
@@ -394,9 +397,6 @@ class RamDesign(Design):
 
     def exercises(self, rng: np.random.Generator) -> Iterator[tuple[str, Stimulus]]:
         return self._exercises.directed(rng)
-
-
-ADDRESS_DEPTH = 2
 
 
 def _either_or_both(x: NDArray[np.int64]) -> Any:

@@ -16,7 +16,7 @@ from fanin.golden.arrays import Booleans, Integers
 from fanin.hdl.divider import Divider
 from fanin.hdl.fixed import Formula, Word, total
 from fanin.hdl.pipeline import delayed
-from fanin.hdl.ram.nodes import LEVEL
+from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.verilog import keep
 
 #: The bits under a weight's last that the scaled error keeps, until it has met the height.
@@ -25,16 +25,14 @@ _DEPTH = 1
 
 
 @dataclass(frozen=True)
-class Saturate:
-    """A signed sum that stops at either end of ``bits``."""
+class Saturate(Rule):
+    """A signed sum that stops at either end of the word."""
 
-    bits: int
-
-    def __call__(self, m: Module, word: Any, operand: Any) -> Any:
+    def update(self, m: Module, word: Any, operand: Any) -> Any:
         moved = Signal(signed(len(operand) + 1))
         m.d.comb += moved.eq(word.as_signed() + operand.as_signed())
-        top, sign = moved[self.bits - 1 :], moved[-1]
-        most = 2 ** (self.bits - 1) - 1
+        top, sign = moved[self.word_bits - 1 :], moved[-1]
+        most = 2 ** (self.word_bits - 1) - 1
         return Mux(top.all() | ~top.any(), moved, Mux(sign, -most - 1, most))
 
 

@@ -19,7 +19,7 @@ from fanin.hdl.fixed import Formula, Word, total
 from fanin.hdl.pipeline import delayed
 from fanin.hdl.ram.core import Answer, Sample
 from fanin.hdl.ram.design import Lesson, Words
-from fanin.hdl.ram.nodes import LEVEL
+from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.ram.targets import RegressorDesign, number_field, target_grid
 from fanin.hdl.verilog import keep
 
@@ -31,16 +31,17 @@ _FINER = 2
 
 
 @dataclass(frozen=True)
-class _Accumulate:
+class _Accumulate(Rule):
     """A count of ``bits`` and then a sum, which both stop when the count is full."""
 
     bits: int
 
-    def __call__(self, m: Module, word: Any, operand: Any) -> Any:
+    def update(self, m: Module, word: Any, operand: Any) -> Any:
         count = (word[: self.bits] + operand[: self.bits])[: self.bits]
-        return Mux(
-            word[: self.bits].all(), word, Cat(count, word[self.bits :] + operand[self.bits :])
-        )
+        return Cat(count, word[self.bits :] + operand[self.bits :])
+
+    def full(self, word: Any) -> Any:
+        return word[: self.bits].all()
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,7 @@ class RegressionDesign(RegressorDesign):
 
     @property
     def rule(self) -> _Accumulate:
-        return _Accumulate(self.network.counter_bits)
+        return _Accumulate(self.tables.word_bits, self.network.counter_bits)
 
     def addend(self, target: Any) -> Any:
         return Cat(Const(1, self.network.counter_bits), target)

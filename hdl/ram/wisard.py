@@ -22,22 +22,20 @@ from fanin.hdl.design import OUTPUT, Golden, Label
 from fanin.hdl.pipeline import Plan, unstalled
 from fanin.hdl.ram.core import Answer, Sample
 from fanin.hdl.ram.design import Lesson, RamDesign, Words
-from fanin.hdl.ram.nodes import LEVEL
+from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.threshold import at_least
 
 if TYPE_CHECKING:
     from fanin.golden.ram.classifier import WisardClassifier
 
-SCORE_DEPTH = 3
-
 
 @dataclass(frozen=True)
-class _Count:
+class _Count(Rule):
     """Counters of ``bits`` that stop at their top. A counter that is not 0 is given 0 or 1."""
 
     bits: int
 
-    def __call__(self, m: Module, word: Any, operand: Any) -> Any:
+    def update(self, m: Module, word: Any, operand: Any) -> Any:
         new = []
         for lsb in range(0, len(word), self.bits):
             count, given = word[lsb : lsb + self.bits], operand[lsb : lsb + self.bits]
@@ -159,7 +157,7 @@ class WisardDesign(RamDesign):
 
     @property
     def rule(self) -> _Count:
-        return _Count(self.network.counter_bits)
+        return _Count(self.tables.word_bits, self.network.counter_bits)
 
     def addend(self, target: Any) -> Any:
         spare = [0] * (self.network.counter_bits - 1)
@@ -181,7 +179,7 @@ class WisardDesign(RamDesign):
         score_bits = [bit for score in scores for bit in score]
         circuit.begin("argmax")
         outputs = [*arg_max(circuit, scores), *score_bits * self.scores_out, *read]
-        return Plan(circuit, outputs, {"scores": score_bits}, SCORE_DEPTH)
+        return Plan(circuit, outputs, {"scores": score_bits})
 
     def _count(self, circuit: Circuit, counters: Sequence[Sequence[Net]]) -> list[Net]:
         if not self.network.bleaching:
