@@ -37,3 +37,7 @@ def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
     if name.lower() not in choices:
         raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(choices)}.")
     return choices[name.lower()]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

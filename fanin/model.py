@@ -32,7 +32,7 @@ class Evaluation:
 class Residuals:
     """The errors of a regression, in the target's unit. ``r2`` is None if the targets are equal.
 
-    ``unaddressed`` rows had no estimate. They count, with the 0 that was given for them.
+    ``unaddressed`` rows are among ``rows``, but had no estimate and so have no error.
     """
 
     source: Rows

@@ -17,7 +17,8 @@ from fanin.data.cells import (
 )
 from fanin.data.labels import matcher, merge_case
 from fanin.data.schema import Column
-from fanin.data.table import MAX_CATEGORIES, Mask, Table, check_size, counted, listed, quoted
+from fanin.data.table import MAX_CATEGORIES, Mask, Table, check_size, listed, quoted
+from fanin.errors import counted
 
 _DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2\d{2,4}\b|\d\d?:\d\d\b"

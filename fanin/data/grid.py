@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fanin.data.cells import MISSING_NUMBER, as_mask, decimal_mark, folded, is_number
-from fanin.data.table import Cells, Table, check_size, counted
-from fanin.errors import InputError
+from fanin.data.table import Cells, Table, check_size
+from fanin.errors import InputError, counted
 
 _HEAD = 60
 _LABEL_NAMES = frozenset({"class", "label", "target", "y", "category"})

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.data.table import counted, reading
-from fanin.errors import InputError
+from fanin.data.table import reading
+from fanin.errors import InputError, counted
 from fanin.golden.pcnn.neuron import MAX_BANDS
 
 ImageSource: TypeAlias = str | os.PathLike[str] | NDArray[Any]

@@ -8,8 +8,8 @@ import numpy as np
 from fanin.data.cells import folded, read_numbers, read_words
 from fanin.data.labels import matcher
 from fanin.data.schema import Schema, repeated
-from fanin.data.table import Table, counted, listed
-from fanin.errors import InputError
+from fanin.data.table import Table, listed
+from fanin.errors import InputError, counted
 
 _INDEX_NAMES = frozenset({"id", "index", "idx", "row", "rowid", "row_id", "#"})
 

@@ -19,9 +19,9 @@ from fanin.data.labels import (
 from fanin.data.layout import schema_layout, training_layout
 from fanin.data.schema import Column, Dataset, Schema
 from fanin.data.sources import Source, read_table
-from fanin.data.table import Mask, Table, counted, listed, quoted
+from fanin.data.table import Mask, Table, listed, quoted
 from fanin.data.whole import Wholes, read_wholes
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 
 
 def load_training(source: Source, *, label: str | None = None, continuous: bool = False) -> Dataset:

@@ -128,7 +128,3 @@ def listed(names: Sequence[object], most: int = 8) -> str:
 def quoted(value: object) -> str:
     text = str(value)
     return repr(text if len(text) <= 60 else text[:59] + "…")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -11,9 +11,9 @@ from fanin import progress
 from fanin.data.arrays import is_frame
 from fanin.data.cells import cell_text, folded
 from fanin.data.sources import read_table
-from fanin.data.table import Table, counted, quoted
+from fanin.data.table import Table, quoted
 from fanin.data.whole import read_wholes
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 
 #: A function's name, if it has one, and its value at 0, 1, 2, …
 TruthTable = tuple[str | None, NDArray[np.bool_]]

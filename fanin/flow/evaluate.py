@@ -63,7 +63,7 @@ def evaluate(design: Design, testing: Dataset, source: Rows) -> Evaluation | Res
 
 def compare(
     design: Design, truth: Any, outputs: NDArray[np.float64], source: Rows
-) -> Evaluation | Residuals:
+) -> Evaluation | Residuals | None:
     """The design's ``outputs`` against the labels or targets of their rows."""
     if design.continuous:
         return _residuals(np.asarray(truth), outputs[:, 0], unaddressed(design, outputs), source)
@@ -89,15 +89,22 @@ def compare(
 
 
 def _residuals(
-    truth: NDArray[np.float64], values: NDArray[np.float64], flagged: int, source: Rows
-) -> Residuals:
+    truth: NDArray[np.float64],
+    values: NDArray[np.float64],
+    flagged: NDArray[np.bool_],
+    source: Rows,
+) -> Residuals | None:
+    if flagged.all():
+        progress.note("No row shares an address with any that was learnt, so none has an estimate.")
+        return None
+    truth, values = truth[~flagged], values[~flagged]
     # hypot never squares, so huge and tiny targets neither overflow nor vanish.
     error, spread = (float(np.hypot.reduce(truth - x, initial=0)) for x in (values, truth.mean()))
     return Residuals(
         source=source,
-        rows=len(truth),
+        rows=len(flagged),
         rmse=error / len(truth) ** 0.5,
         mae=float(np.abs(truth - values).mean()),
         r2=1 - (error / spread) ** 2 if spread > 1e-150 * error and np.ptp(truth) else None,
-        unaddressed=flagged,
+        unaddressed=int(flagged.sum()),
     )

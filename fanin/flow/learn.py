@@ -70,7 +70,7 @@ def learn(
         opened.training, rows=len(y) + (0 if clear else opened.training.rows)
     )
     if testing is None:
-        evaluation: Any = compare(taught, rows.y, answers, "online")
+        evaluation = compare(taught, rows.y, answers, "online")
     else:
         evaluation = evaluate(taught, testing, "test")
     result = replace(opened, design=taught, training=training, evaluation=evaluation)
@@ -85,9 +85,8 @@ def _lessons(design: RamDesign, X: NDArray[Any], y: NDArray[Any]) -> Iterator[St
 
 def _on_golden(_: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Taught:
     network = design.network.cleared() if clear else design.network.copy()
-    answers = network.step(X, y, np.ones(len(X), bool))
-    winners = answers.argmax(axis=1)[:, None].astype(np.float64)
-    return design.with_network(network), winners if design.class_labels else answers
+    answers = design.answers(network.step(X, y, np.ones(len(X), bool)))
+    return design.with_network(network), answers
 
 
 def _on_rtl(model: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Taught:

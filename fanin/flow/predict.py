@@ -69,7 +69,7 @@ def predict(
     else:
         values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
     outputs = back_end(opened, values)
-    if flagged := unaddressed(design, outputs):
+    if flagged := int(unaddressed(design, outputs).sum()):
         progress.note(
             f"{flagged:,} of the rows share no address with any that was learnt. Their prediction "
             f"is 0, which is no estimate, and they have 1 under {UNADDRESSED}."
@@ -101,10 +101,10 @@ def golden_outputs(design: Design, values: NDArray[Any]) -> NDArray[np.float64]:
     return np.concatenate([design.predict(batch) for batch in design.batches(values)])
 
 
-def unaddressed(design: Design, outputs: NDArray[np.float64]) -> int:
-    """How many of these rows the design flags as having no estimate."""
+def unaddressed(design: Design, outputs: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which of these rows the design flags as having no estimate."""
     flags = [field.name == UNADDRESSED for field in design.ports.output.fields]
-    return int(outputs[:, flags].sum())
+    return np.asarray(outputs[:, flags].any(axis=1))
 
 
 def note_saturation(design: Design, values: NDArray[Any]) -> int:

@@ -65,7 +65,7 @@ def accuracy(evaluation: "Evaluation | Residuals | None") -> Line:
         rows = f"{evaluation.rows:,} rows, each just before it was learnt"
     if isinstance(evaluation, Residuals):
         fit = "" if evaluation.r2 is None else f" (R² {evaluation.r2:.3f})"
-        flagged = f"; {evaluation.unaddressed:,} unaddressed, so 0" * bool(evaluation.unaddressed)
+        flagged = f", less {evaluation.unaddressed:,} unaddressed" * bool(evaluation.unaddressed)
         return "Error", f"RMS {evaluation.rmse:.4g}{fit} on {rows}{flagged}"
     unseen = f", {evaluation.unseen:,} with a label unseen in training" if evaluation.unseen else ""
     return "Accuracy", f"{evaluation.accuracy:.2%} on {rows}{unseen}"

@@ -109,7 +109,13 @@ def train(
         trials = [replace(trial, fan_in=size) for size in sizes]
         estimator.set_params(fan_in=least_at2(trials, chosen_family, seed).fan_in)
     # A budget that the user gave is not cut to fit a board: the build says by how much it misses.
-    design, budget, used = _fit_to(fit, luts, chosen_family, None if luts else chosen_board)
+    design, budget, used = _fit_to(
+        fit,
+        luts,
+        chosen_family,
+        None if luts else chosen_board,
+        fixed=bool(parameters.get("nodes")),
+    )
     _note_silent_classes(design, training)
     model = Model(
         design,
@@ -138,10 +144,13 @@ def _fit_to(
     luts: int | None,
     family: Family,
     board: Board | None,
+    *,
+    fixed: bool,
 ) -> tuple[Design, int, int]:
     """Train, synthesise, and train again with less for as long as the core is too large.
 
-    Returns the design, the budget that it had to meet, and its LUTs.
+    That is no use if its nodes are ``fixed``. Returns the design, the budget that it had to meet,
+    and its LUTs.
     """
     aim = luts
     for _ in range(_ATTEMPTS):
@@ -156,6 +165,12 @@ def _fit_to(
             fullness = max(fullness, cells / (_FULLEST * board.device.luts))
         if fullness <= 1:
             return design, luts or area.luts, area.luts
+        if design.tables and fixed:
+            nodes = int(design.tables.nodes / fullness)
+            raise FitError(
+                f"With {design.tables} the core has {area.luts:,} LUTs, too many. Give "
+                + (f"--nodes {nodes} or fewer." if nodes else "a larger --luts.")
+            )
         aim = int(0.98 * min(aim or area.luts, area.luts) / fullness)
         progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
     raise FitError(f"After {_ATTEMPTS} tries the core is still too large, at {area.luts:,} LUTs")

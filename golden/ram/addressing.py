@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 from fanin.golden.arrays import Integers
 from fanin.golden.comparisons import check_rows
 from fanin.golden.quantiser import Quantiser
@@ -92,8 +92,9 @@ class Addressing:
 
     @property
     def summary(self) -> str:
-        hashed = f", hashed to {self.address_bits} bits" * (self.code.bits > self.address_bits)
-        return f"{self.nodes:,} nodes on {self.code.summary}{hashed}"
+        hashed = f", hashed to {self.address_bits}-bit addresses"
+        plain = f"{counted(self.nodes, 'node')} on {self.code.summary}"
+        return plain + hashed * (self.code.bits > self.address_bits)
 
     def addresses(self, X: NDArray[Any]) -> Addresses:
         """Nodes × rows, for rows of float64 or of bytes."""

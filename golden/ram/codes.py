@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.comparisons import check_comparisons
 from fanin.golden.quantiser import MAX_WIDTH, Quantiser, quantise
@@ -52,7 +52,7 @@ class Thermometer:
 
     @property
     def summary(self) -> str:
-        return f"{self.bits} thermometer bits"
+        return counted(self.bits, "thermometer bit")
 
     def fold(self, X: NDArray[Any], _: Sequence[Quantiser], columns: Integers) -> Addresses:
         thresholds = self.thresholds
@@ -145,9 +145,8 @@ class Lattice:
     @property
     def summary(self) -> str:
         if not self.boxes:
-            return f"{self.bits} Gray bits"
-        sides = len(self.sides[0])
-        return f"CMAC cells in {sides} feature{'s' * (sides > 1)}"
+            return counted(self.bits, "Gray bit")
+        return f"CMAC cells in {counted(len(self.sides[0]), 'feature')}"
 
     def steps(self, X: NDArray[Any], quantisers: Sequence[Quantiser]) -> Floats:
         """Where each value stands on its lattice, as features × rows."""

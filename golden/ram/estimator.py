@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -24,6 +24,7 @@ from fanin.golden.ram.sampling import SAMPLERS, Sampler, Setting
 _MOST_LEVELS = 4096
 _FEWEST_NODES = 8
 _DEPTHS = range(16, 3, -1)
+_USUAL_BITS = 14
 _FOLDS = 5
 # Each further bit in a tuple must remove this share of the loss to be worth its logic.
 _PRICE_OF_AN_INPUT = 0.001
@@ -110,7 +111,7 @@ class RamEstimator(BaseEstimator):  # type: ignore[misc]
         options = {"levels": self.levels, "steps": int(self.steps), "repetition": self.repetition}
         samplers = [choose("code", code, SAMPLERS)(X, **options) for code in self._codes]
         enough = self._most_nodes if more_to_come else max(math.isqrt(2 * len(X)), _FEWEST_NODES)
-        trials = self._trials(samplers, min(enough, self._most_nodes), seed)
+        trials = self._trials(samplers, self.nodes or min(enough, self._most_nodes), seed)
         rng = np.random.default_rng(seed)
         self.luts_, self.lut_inputs_ = self.luts, self.lut_inputs
 
@@ -121,6 +122,10 @@ class RamEstimator(BaseEstimator):  # type: ignore[misc]
         first = empty(0)
         if len(trials) == len(first) == 1:
             return first[0], rng
+        if y.min() == y.max():
+            progress.note("The first rows all have one label, so sizes could not be tried on them.")
+            distances = [abs(addressing.code.bits - _USUAL_BITS) for addressing, _ in trials]
+            return empty(distances.index(min(distances)))[0], rng
 
         order = rng.permutation(len(X))[:_MOST_TRIAL_ROWS]
         parts = np.array_split(order, min(_FOLDS, len(order)))
@@ -155,43 +160,46 @@ class RamEstimator(BaseEstimator):  # type: ignore[misc]
             for setting in sampler.settings(self.tuple_size, self._most_sides)
         ]
         machine = room.machine()
+        lengths = {
+            (sampler, setting): sampler.draw(nodes, setting, np.random.default_rng(seed)).bits
+            for sampler, setting in settings
+        }
+        settings = [pair for pair in settings if lengths[pair] <= MAX_TUPLE_SIZE] or settings
+        # A depth that was asked for is not met by trying only the tuples that are shorter.
+        asked = self.address_bits and min(self.address_bits, max(lengths.values()))
         for place in self.ram or (room.USUAL, machine):
             trials = [
                 (addressing, word)
                 for word in self._words()
                 for sampler, setting in settings
-                for addressing in self._sized(sampler, setting, word, place, nodes, seed)
+                for count, bits in self._shapes(
+                    word, place, nodes, asked, lengths[sampler, setting]
+                )
+                for addressing in [self._draw(sampler, setting, count, bits, seed)]
             ]
             if trials:
                 for addressing, word in trials:
                     machine.require(_tables(addressing, word))
                 return trials
-        least = self._draw(*settings[-1], self.nodes or 1, self.address_bits or 4, seed)
-        tables = _tables(least, self._words()[0])
-        place.require(
-            tables if self.tuple_size else replace(tables, address_bits=self.address_bits or 4)
+        word = self._words()[0]
+        place.require(replace(word, nodes=self.nodes or 1, address_bits=asked or _DEPTHS[-1]))
+        raise FitError(
+            f"One node takes about {self._node_luts(word):,} LUTs, and there is room for "
+            f"{self.luts or self.room or _USUAL_LUTS:,}. Give a larger --luts, or narrower words."
         )
-        raise FitError(f"No tables of this kind fit within {self.luts or self.room:,} LUTs")
 
-    def _sized(
-        self, sampler: Sampler, setting: Setting, word: Tables, place: Room, nodes: int, seed: int
-    ) -> Iterator[Addressing]:
-        """The deepest tables for each number of nodes that fits, down to a third of the most."""
+    def _shapes(
+        self, word: Tables, place: Room, nodes: int, asked: int | None, tuple_bits: int
+    ) -> list[tuple[int, int]]:
+        """Numbers of nodes that fit, down to a third of the most, with their most address bits."""
         luts = self.luts or self.room or _USUAL_LUTS
         nodes = self.nodes or min(nodes, luts // self._node_luts(word))
-        if not nodes:
-            return
-        tuple_bits = self._draw(sampler, setting, nodes, 1, seed).code.bits
         shapes: dict[int, int] = {}
-        for depth in [self.address_bits] if self.address_bits else _DEPTHS:
-            # A depth that was asked for must not be met by trying only the tuples that are shorter.
-            bits = depth if self.address_bits and not self.tuple_size else min(depth, tuple_bits)
+        for bits in [asked] if asked else [min(depth, tuple_bits) for depth in _DEPTHS]:
             fitting = min(nodes, place.most_nodes(replace(word, address_bits=bits)))
             if fitting >= (self.nodes or 1):
                 shapes.setdefault(fitting, bits)
-        for count, bits in shapes.items():
-            if 3 * count >= max(shapes):
-                yield self._draw(sampler, setting, count, bits, seed)
+        return [(count, bits) for count, bits in shapes.items() if 3 * count >= max(shapes)]
 
     @staticmethod
     def _draw(sampler: Sampler, setting: Setting, nodes: int, bits: int, seed: int) -> Addressing:

@@ -43,7 +43,7 @@ class RamNetwork(ABC):
         return np.concatenate([self._step(X[rows], y[rows], learns[rows]) for rows in parts])
 
     def respond(self, X: NDArray[Any]) -> Floats:
-        # joblib hands its workers read-only arrays, for which a kernel that can write won't compile.
+        # joblib hands its workers read-only arrays, which a kernel that can write refuses.
         writable = all(getattr(self, name).flags.writeable for name in self.TABLES)
         return (self if writable else self.copy()).step(X, np.zeros(len(X)), np.zeros(len(X), bool))
 

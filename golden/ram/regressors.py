@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fanin import progress
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.estimator import ROW_FORM
@@ -51,8 +52,20 @@ class _RamRegressor(RegressorMixin, RamEstimator):  # type: ignore[misc]
         return response
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Any, Floats]:
-        check_whole("target_bits", self.target_bits, 2, 24)
+        check_whole("target_bits", self.target_bits or 0, 2, 24)
         rows, targets = validate_data(self, X, y, reset=reset, y_numeric=True, **ROW_FORM)
+        low, high = self._range(targets)
+        outside = int(((targets < low) | (targets > high)).sum())
+        if reset and outside == len(targets):
+            raise InputError(
+                f"Every target lies outside the range given, {low:g} to {high:g}. They run from "
+                f"{targets.min():g} to {targets.max():g}."
+            )
+        if outside:
+            progress.note(
+                f"{outside:,} of the targets lie outside {low:g} to {high:g}, and are learnt as "
+                "the nearer of those."
+            )
         return rows, targets.astype(np.float64)
 
     def _range(self, y: Floats) -> tuple[float, float]:
@@ -81,7 +94,8 @@ class TupleRegressor(_RamRegressor):
     target_bits : int
         The width of a target on the chip.
     target_range : (low, high) or None
-        Targets are held within it. With None, the chip takes those that training has seen.
+        Targets are held within it. With None it is that of the targets seen. The chip's range
+        covers it, and is up to twice as wide.
 
     Attributes
     ----------
@@ -224,8 +238,8 @@ class SllupRegressor(_RamRegressor):
     def _words(self) -> list[Tables]:
         check_whole("weight_bits", self.weight_bits or 0, 4, 28)
         check_whole("epochs", self.epochs, 1, 100_000)
-        if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) <= 1):
-            raise InputError(f"learning_rate is above 0 and at most 1, not {self.learning_rate!r}")
+        if not (isinstance(self.learning_rate, Real) and 1e-6 <= float(self.learning_rate) <= 1):
+            raise InputError(f"learning_rate is from 1e-06 to 1, not {self.learning_rate!r}")
         return [Tables(1, 1, int(self.weight_bits), 8)]
 
     def _node_luts(self, word: Tables) -> int:

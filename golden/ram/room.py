@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
-from fanin.errors import FitError
+from fanin.errors import FitError, counted
 
 # The replies of a core that learns wait in a RAM of their own, which is never deeper than this.
 _QUEUE_DEPTH = 256
@@ -29,7 +29,7 @@ class Tables:
         return self.nodes * self.depth * self.word_bits
 
     def __str__(self) -> str:
-        return f"{self.nodes:,} tables of {self.depth:,} × {self.word_bits:,} bits"
+        return f"{counted(self.nodes, 'table')} of {self.depth:,} × {self.word_bits:,} bits"
 
 
 class Room(ABC):
@@ -54,7 +54,9 @@ class Room(ABC):
             ways.append(f"--nodes {nodes}")
         elif not ways and (nodes := self.most_nodes(replace(tables, address_bits=8))):
             ways.append(f"--address-bits 8 and --nodes {nodes}")
-        advice = "They would fit with " + ", or with ".join(ways) if ways else "Use narrower words"
+        advice = "They would fit if trained with " + ", or with ".join(ways)
+        if not ways:
+            advice = "Not one such table fits: it takes a larger device, or fewer classes or bits"
         raise FitError(f"{tables} need {self._shortage(tables)}. {advice}.")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.quantiser import MAX_WIDTH, Quantiser, fit_columns, quantise
 from fanin.golden.ram.addressing import MAX_TUPLE_SIZE, Code
@@ -54,7 +54,7 @@ class Sampler(ABC):
         self._varying = np.flatnonzero(self._low < self._high)
         if not len(self._varying):
             raise InputError(
-                f"Every feature is constant over the {len(X):,} sample{'s' * (len(X) > 1)} given, "
+                f"Every feature is constant over the {counted(len(X), 'sample')} given, "
                 "so there is no range to lay a code over"
             )
 

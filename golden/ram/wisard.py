@@ -23,7 +23,7 @@ def check_bleaching(bleaching: tuple[int, ...], counter_bits: int) -> None:
     if not rising or max(bleaching, default=0) >> counter_bits:
         raise InputError(
             f"Bleaching thresholds must rise from 1 to at most {2**counter_bits - 1}, where "
-            f"counters of {counter_bits} bit{'s' * (counter_bits > 1)} stop, unlike {bleaching}"
+            f"{counter_bits}-bit counters stop, unlike {bleaching}"
         )
 
 

@@ -105,6 +105,10 @@ class RamDesign(Design):
     def _judge(self, network: Any, lesson: Lesson) -> Mapping[str, Golden]:
         """The same in the golden model, with its bounds. ``network`` learns."""
 
+    def answers(self, responses: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The output's fields, from what the golden network responds."""
+        return responses
+
     def _legal(self, words: Integers) -> Integers:
         """What is stored when these rows of fields are loaded."""
         return words

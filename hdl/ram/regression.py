@@ -79,7 +79,7 @@ class RegressionDesign(RegressorDesign):
     def summary(self) -> str:
         return (
             f"{self.network.addressing.summary}; sums of {self.target_bits}-bit targets, and "
-            f"counters of {self.network.counter_bits} bits"
+            f"{self.network.counter_bits}-bit counters"
         )
 
     @property

@@ -77,7 +77,7 @@ class WisardDesign(RamDesign):
     @property
     def summary(self) -> str:
         network = self.network
-        nodes = f"counters of {network.counter_bits} bits" if network.counter_bits > 1 else "bits"
+        nodes = f"{network.counter_bits}-bit counters" if network.counter_bits > 1 else "bits"
         bleached = f", bleached at {', '.join(map(str, network.bleaching))}" * bool(
             network.bleaching
         )
@@ -138,8 +138,10 @@ class WisardDesign(RamDesign):
 
     def _judge(self, network: Wisard, lesson: Lesson) -> Mapping[str, Golden]:
         scores = network.step(lesson.X, lesson.y, lesson.learns)
-        output = self._outputs(scores.argmax(axis=1).astype(np.float64), scores)
-        return {OUTPUT: Golden(output), "scores": Golden(scores)}
+        return {OUTPUT: Golden(self.answers(scores)), "scores": Golden(scores)}
+
+    def answers(self, responses: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self._outputs(responses.argmax(axis=1).astype(np.float64), responses)
 
     def _outputs(self, classes: NDArray[Any], scores: NDArray[Any]) -> NDArray[Any]:
         return np.column_stack([classes, scores]) if self.scores_out else classes[:, None]

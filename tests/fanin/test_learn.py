@@ -50,6 +50,7 @@ def test_learning_in_rtl_goes_on_from_the_hosts_tables(models, kind):
 def test_rows_that_address_nothing_are_flagged(models):
     X = load_training("diabetes", continuous=True).X
     sparse = fanin.learn(models["regression"], (X[:2], [100.0, 100.0]), clear=True, test="diabetes")
+    assert sparse.evaluation.rmse < 100
     for on in ("golden", "rtl"):
         with fanin.progress.collect_notes() as notes:
             found = fanin.predict(sparse, X, on=on)
@@ -151,6 +152,8 @@ def test_tables_too_large_for_the_device_are_refused_before_any_tool_runs(tmp_pa
 def test_a_budget_of_luts_holds():
     model = fanin.train("wine", kind="wisard", luts=500)
     assert 200 < model.training.luts <= 500
+    with pytest.raises(FitError, match="Give --nodes 2 or fewer"):
+        fanin.train("diabetes", kind="regression", luts=600, **SMALL)
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,6 @@ def test_tuples_of_28_that_differ_in_three_bits_never_share_an_address():
 
 def test_a_tuple_larger_than_the_retina_needs_repetition():
     X = np.eye(4)
-    with pytest.raises(InputError, match="tuple size is 5.*without repetition.*at most 4"):
+    with pytest.raises(InputError, match=r"tuple size is 5.*without repetition.*at most 4"):
         SAMPLERS["uniform"](X, levels=1, steps=1, repetition=False).settings(5, 1)
     assert drawn("uniform", X, 2, 5, 1, repetition=True).code.bits == 5

@@ -6,7 +6,7 @@ from scipy.interpolate import BSpline
 from sklearn.datasets import load_digits, load_iris
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fanin import Model, SllupRegressor, TupleRegressor, WisardClassifier
+from fanin import Model, SllupRegressor, TupleRegressor, WisardClassifier, progress
 from fanin.errors import FitError, InputError
 from fanin.fpga.families import UP5K
 from fanin.golden.quantiser import Quantiser
@@ -172,6 +172,23 @@ def test_partial_fit_goes_on_from_where_it_was():
         online.partial_fit(X[:2], [0, 7])
 
 
+def test_a_first_batch_of_one_class_gets_tuples_of_a_middle_size():
+    online = WisardClassifier().partial_fit(load_iris().data[::5], [0] * 30, classes=[0, 1, 2])
+    assert 8 <= online.network_.addressing.code.bits <= 22
+
+
+def test_targets_outside_a_given_range_are_counted():
+    X, y = wave()
+    with progress.collect_notes() as notes:
+        TupleRegressor(target_range=(0, 9)).fit(X, y)
+    assert notes[0].startswith(f"{(y < 0).sum()} of the targets lie outside")
+
+
+def test_a_depth_that_no_tuple_reaches_is_not_refused():
+    fitted = TupleRegressor(code="rank", nodes=2, address_bits=14, ram=[UP5K.ram]).fit(*wave())
+    assert fitted.network_.addressing.shape == (2, 2)
+
+
 def test_partial_fit_widens_the_targets_range_unless_one_was_given():
     X, y = wave()
     for given, high in (None, 50), ((-2, 3), 3):
@@ -184,12 +201,12 @@ def test_partial_fit_widens_the_targets_range_unless_one_was_given():
     [
         (
             WisardClassifier(tuple_size=24, address_bits=24, nodes=8, ram=[UP5K.ram]),
-            r"402,653,184 bits.*UP5K has 122,880 bits in 30.*fit with --address-bits 12",
+            r"402,653,184 bits.*UP5K has 122,880 bits in 30.*trained with --address-bits 12",
         ),
         (WisardClassifier(address_bits=16, ram=[UP5K.ram]), "65,536 × 3.*--address-bits 15"),
-        (TupleRegressor(nodes=100, ram=[UP5K.ram]), "fit with --nodes 14"),
+        (TupleRegressor(nodes=100, ram=[UP5K.ram]), "trained with --nodes 14"),
         (SllupRegressor(nodes=4096, tuple_size=40, address_bits=30), "MiB is half of this machine"),
-        (WisardClassifier(luts=20), "within 20 LUTs"),
+        (WisardClassifier(luts=20), "about 88 LUTs.*20"),
     ],
 )
 def test_tables_too_large_are_refused_with_what_would_fit(estimator, message):
@@ -199,7 +216,7 @@ def test_tables_too_large_are_refused_with_what_would_fit(estimator, message):
 
 def test_tables_too_large_for_a_model_file_are_not_lowered():
     fitted = TupleRegressor(nodes=4, tuple_size=30, address_bits=20).fit(*wave())
-    with pytest.raises(FitError, match="64 MiB.*model file.*--address-bits 19"):
+    with pytest.raises(FitError, match=r"64 MiB.*model file.*--address-bits 19"):
         Model.from_estimator(fitted)
 
 
@@ -214,10 +231,12 @@ def test_tables_too_large_for_a_model_file_are_not_lowered():
         (WisardClassifier(steps=3), "power of two"),
         (WisardClassifier(code="rank", tuple_size=5), "at most 4"),
         (TupleRegressor(target_range=(3, 1)), r"\(low, high\)"),
+        (TupleRegressor(target_range=(5, 9)), "Every target lies outside"),
+        (TupleRegressor(target_bits=None), "target_bits must be"),
         (SllupRegressor(kernel="linear", code="gray"), "only the code cmac"),
         (SllupRegressor(kernel="box"), "A kernel is gaussian, linear"),
         (SllupRegressor(normalised=True), "Only a kernel"),
-        (SllupRegressor(learning_rate=2), "at most 1"),
+        (SllupRegressor(learning_rate=2), "from 1e-06 to 1"),
     ],
 )
 def test_bad_parameters_are_named(estimator, message):

@@ -9,8 +9,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from fanin.data.table import counted
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 from fanin.flow.segment.result import Segmentation
 
 _ARRAYS = (".npy", ".tif", ".tiff")
