@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fanin.flow.report import report as report
     from fanin.flow.run import run as run
     from fanin.flow.segment import segment as segment
+    from fanin.flow.sweep import sweep as sweep
     from fanin.flow.theory import theory as theory
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
@@ -48,6 +49,7 @@ _HOMES = {
     "run": "flow.run",
     "save": "modelfile",
     "segment": "flow.segment",
+    "sweep": "flow.sweep",
     "theory": "flow.theory",
     "train": "flow.train",
     "verify": "flow.verify",

@@ -18,7 +18,8 @@ class Evaluation:
     """The golden model on rows that it was not trained on.
 
     ``confusion[true][predicted]`` follows the design's labels. ``unseen`` rows had a label that
-    training never saw: they count as wrong, and are not in the matrix.
+    training never saw: they count as wrong, and are not in the matrix. ``balanced_accuracy`` is
+    the mean over the labels in these rows of the share that is right. A file may lack it.
     """
 
     source: Rows
@@ -26,6 +27,7 @@ class Evaluation:
     accuracy: float
     confusion: tuple[tuple[int, ...], ...]
     unseen: int
+    balanced_accuracy: float | None = None
 
 
 @dataclass(frozen=True)

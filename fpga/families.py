@@ -61,6 +61,8 @@ class Family:
     carries: str = ""
     #: The library of a family of standard cells.
     liberty: Path | None = None
+    #: About what a register and each level of LUTs add to a cycle, in ns.
+    usual_delays: tuple[float, float] = (1.0, 1.0)
 
     @property
     def unit(self) -> str:
@@ -91,6 +93,7 @@ ICE40 = Family(
     router=Router(yowasp.NEXTPNR_ICE40, "pcf", "asc", yowasp.ICEPACK, (), "bin", "ICESTORM_LC"),
     devices=(UP5K, HX8K),
     carries="SB_CARRY",
+    usual_delays=(5.0, 3.4),
 )
 ECP5 = Family(
     name="ecp5",
@@ -111,6 +114,7 @@ ECP5 = Family(
         ram_placer="static",
     ),
     devices=(ECP5_25F, ECP5_45F, ECP5_85F),
+    usual_delays=(1.8, 1.3),
 )
 XC7 = Family(
     name="xc7",

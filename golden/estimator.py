@@ -1,6 +1,8 @@
 """What the scikit-learn classifiers of this package share."""
 
-from numbers import Integral
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanin.errors import InputError
-from fanin.golden.arrays import Integers
+from fanin.golden.arrays import Floats, Integers
 
 MAX_LUTS = 100_000
 
@@ -21,6 +23,29 @@ ROW_FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
 def check_luts(luts: object) -> None:
     if luts is not None and not (isinstance(luts, Integral) and 0 < int(luts) <= MAX_LUTS):
         raise InputError(f"luts must be a whole number from 1 to {MAX_LUTS:,}, not {luts!r}")
+
+
+def class_weights(given: Any, classes: NDArray[Any], index: Integers) -> Floats | None:
+    """The weight of each class, from "balanced" or from weights by label. Others weigh 1."""
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "balanced":
+        return len(index) / len(classes) / np.bincount(index)
+    if not isinstance(given, Mapping):
+        raise InputError(f"class_weight is balanced, or a weight for each label, not {given!r}")
+    # A label that is typed is text, though the table's may be numbers.
+    names = [str(int(c) if isinstance(c, float) else c) for c in classes.tolist()]
+    weights = dict.fromkeys(names, 1.0)
+    for label, weight in given.items():
+        name = names[classes.tolist().index(label)] if label in classes.tolist() else str(label)
+        if name not in weights:
+            raise InputError(f"class_weight names {label!r}, and the labels are {names[:20]}")
+        if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
+            raise InputError(f"The weight of {label!r} must be 0 or more, not {weight!r}")
+        weights[name] = float(weight)
+    if not any(weights.values()):
+        raise InputError("Some class must have a weight above 0")
+    return np.array(list(weights.values()))
 
 
 class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

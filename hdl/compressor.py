@@ -1,21 +1,13 @@
-"""Counting ones with a compressor tree.
+"""Counting ones with a compressor tree."""
 
-Bits stand in columns by weight. A counter takes up to one LUT's worth of bits from the lowest
-unfinished column and its neighbours, and puts back their sum, at one LUT for each bit of the sum.
-"""
-
-import functools
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from fanin.errors import InputError
+from fanin.golden.counters import next_counter, sum_width
 from fanin.hdl.circuit import ZERO, Circuit, Net, address_bits
 from fanin.hdl.pipeline import LOGIC_DEPTH, Pipeline, Plan
-
-#: How many bits a counter takes from the lowest unfinished column, and from the next.
-Counter = tuple[int, int]
 
 
 def count_ones(circuit: Circuit, bits: Sequence[Net]) -> list[Net]:
@@ -36,7 +28,7 @@ def weighted_sum(circuit: Circuit, terms: Sequence[tuple[Net, int]], most: int) 
         if len(columns[0]) <= 1:
             total += [net for _, net in columns.pop(0)] or [ZERO]
             continue
-        counter = _next_counter(tuple(map(len, columns)), circuit.lut_inputs)
+        counter = next_counter(tuple(map(len, columns)), circuit.lut_inputs)
         taken: list[tuple[int, Net]] = []
         for column, count in zip(columns, counter, strict=False):
             column.sort()
@@ -44,44 +36,9 @@ def weighted_sum(circuit: Circuit, terms: Sequence[tuple[Net, int]], most: int) 
             del column[:count]
         sums = np.repeat([1, 2], counter) @ address_bits(len(taken))
         ready, inputs = 1 + max(taken)[0], [net for _, net in taken]
-        for weight in range(_sum_width(counter, len(columns))):
+        for weight in range(sum_width(counter, len(columns))):
             columns[weight].append((ready, circuit.lookup(inputs, sums >> weight & 1)))
     return total + [ZERO] * (most.bit_length() - len(total))
-
-
-def _sum_width(counter: Counter, columns: int) -> int:
-    # The count cannot overflow its last column, so carries out of that are never built.
-    return min((counter[0] + 2 * counter[1]).bit_length(), columns)
-
-
-def _next_counter(heights: tuple[int, ...], lut_inputs: int) -> Counter:
-    if max(heights) > 3 * lut_inputs:
-        # Far from the end, take the counter that removes the most bits for each LUT.
-        return min(heights[0], lut_inputs if lut_inputs >= 6 else 3), 0
-    return _cheapest(heights, lut_inputs)[1]
-
-
-@functools.cache
-def _cheapest(heights: tuple[int, ...], lut_inputs: int) -> tuple[int, Counter]:
-    """The fewest LUTs that leave one bit in each column, and the first counter on the way."""
-    if not heights:
-        return 0, (0, 0)
-    if heights[0] <= 1:
-        return _cheapest(heights[1:], lut_inputs)[0], (0, 0)
-    options = []
-    above = heights[1] if len(heights) > 1 else 0
-    for counter in itertools.product(range(2, heights[0] + 1), range(min(above, 2) + 1)):
-        if sum(counter) <= lut_inputs and counter[0] >= min(heights[0], 3):
-            width = _sum_width(counter, len(heights))
-            after = tuple(
-                height - taken + (column < width)
-                for column, (height, taken) in enumerate(
-                    zip(heights, itertools.chain(counter, itertools.repeat(0)), strict=False)
-                )
-            )
-            options.append((width + _cheapest(after, lut_inputs)[0], -counter[0], counter))
-    luts, _, counter = min(options)
-    return luts, counter
 
 
 class CompressorTree(Pipeline):

@@ -199,15 +199,16 @@ class _Datapath:
                 keep(m, f"{stage}_{base + level}", homes[level])
         # The registers that end a cycle count toward the stage of its last level. They stand apart
         # from the tables, or Yosys would turn part of a table into a register's set or reset.
-        banks: dict[str, Module] = {}
+        # Odd and even cycles stand apart too, or a delay line would become a shift-register LUT.
+        banks: dict[tuple[str, int], Module] = {}
         self._register_home = [] if levels else [m]
         for first in range(0, len(levels) if plan.latency else 0, self._depth):
             last = min(first + self._depth, len(levels)) - 1
-            stage = self._stage_of_level[last]
-            if stage not in banks:
-                banks[stage] = Module()
-                keep(m, f"{stage}_{base + last}_registers", banks[stage])
-            self._register_home.append(banks[stage])
+            bank = self._stage_of_level[last], len(self._register_home) % 2
+            if bank not in banks:
+                banks[bank] = Module()
+                keep(m, f"{bank[0]}_{base + last}_registers", banks[bank])
+            self._register_home.append(banks[bank])
         for bit, net in enumerate(circuit.inputs):
             if net in live:
                 self._copies[net] = [Signal(name=f"in{bit}")]

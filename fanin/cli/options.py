@@ -29,6 +29,9 @@ Form = Annotated[
     str | None,
     Option(metavar="table|adder", help="How a gate is built. [default: a table up to 12 inputs]"),
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask cluster to work on. [default: this machine]")
+]
 Liberty = Annotated[
     Path | None, Option(metavar="FILE", help="The cells of asic. [default: qflow's osu018]")
 ]

@@ -6,7 +6,18 @@ import typer
 from typer import Argument, Option
 
 import fanin
-from fanin.cli.options import Effort, Folder, Form, Json, Label, Liberty, Seed, Test, given
+from fanin.cli.options import (
+    Effort,
+    Folder,
+    Form,
+    Json,
+    Label,
+    Liberty,
+    Scheduler,
+    Seed,
+    Test,
+    given,
+)
 from fanin.cli.reply import command
 
 app = typer.Typer()
@@ -45,6 +56,7 @@ def theory(
     label: Label = None,
     test: Test = None,
     effort: Effort = None,
+    scheduler: Scheduler = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -52,5 +64,5 @@ def theory(
     with command(as_json) as reply:
         options = given(bits=bits, fan_in=fan_in, family=family, liberty=liberty, form=form)
         options |= given(data=data, accuracy=accuracy, label=label, test=test, effort=effort)
-        result = fanin.theory(output, kind=kind, seed=seed, **options)
+        result = fanin.theory(output, kind=kind, scheduler=scheduler, seed=seed, **options)
         reply.give(result, [*result.lines(), ("Report", str(output / "theory.html"))])

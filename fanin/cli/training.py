@@ -1,4 +1,4 @@
-"""The options that ``run`` and ``train`` share, written once."""
+"""The options that ``run``, ``train`` and ``sweep`` share, written once."""
 
 import inspect
 import re
@@ -31,6 +31,11 @@ _OPTIONS = {
     "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
     "effort": Effort,
     "image": _text("HxW", "Rows are pictures of this size."),
+    "clock": Annotated[
+        float | None,
+        Option(metavar="MHZ", help="Pipeline the core for this. [default: 3 LUTs a cycle]"),
+    ],
+    "class_weight": _text("balanced|LABEL=W,…", "For lut: how much a class's rows count."),
     "pruning": Annotated[
         float | None,
         Option(metavar="ROWS", help="For boxes: the rows that one must earn. [default: 0]"),
@@ -58,12 +63,13 @@ _OPTIONS = {
 def with_training(command: F) -> F:
     """Show Typer these options in place of the command's ``**training``."""
     own = list(inspect.signature(command).parameters.values())[:-1]
+    options = {n: option for n, option in _OPTIONS.items() if n not in command.__annotations__}
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in _OPTIONS.items()
+        for name, option in options.items()
     ]
     command.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
-    command.__annotations__ |= _OPTIONS
+    command.__annotations__ |= options
     return command
 
 
@@ -75,7 +81,19 @@ def settings(training: dict[str, Any]) -> dict[str, Any]:
     }
     if training["bleaching"] not in ("auto", "off"):
         read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
+    if training["class_weight"] not in (None, "balanced"):
+        read["class_weight"] = _weights(training["class_weight"])
     return given(**training | read)
+
+
+def _weights(text: str) -> dict[str, float]:
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    try:
+        return {label.strip(): float(weight) for label, _, weight in pairs}
+    except ValueError:
+        raise InputError(
+            f"--class-weight takes balanced, or weights such as fault=10,ok=1, not {text!r}"
+        ) from None
 
 
 def _numbers(text: str | None, sort: type, option: str, example: str) -> Any:

@@ -79,12 +79,15 @@ def compare(
             f"{unseen:,} of {len(classes):,} test rows have a label that training never saw "
             f"({listed(strangers)}). They count as wrong."
         )
+    rows = confusion.sum(axis=1)
+    recalls = confusion.diagonal()[rows > 0] / rows[rows > 0]
     return Evaluation(
         source=source,
         rows=len(classes),
         accuracy=int(confusion.trace()) / len(classes),
         confusion=tuple(map(tuple, confusion.tolist())),
         unseen=unseen,
+        balanced_accuracy=float(recalls.sum() / (len(recalls) + len(strangers))),
     )
 
 

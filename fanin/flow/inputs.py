@@ -1,7 +1,8 @@
 """What the steps are given: a model or its file, and rows of data."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -11,12 +12,17 @@ from numpy.typing import NDArray
 from fanin import modelfile, progress
 from fanin.data import Dataset, Source, load_complete_rows
 from fanin.data.images import Image, load_image
+from fanin.data.whole import whole_number
 from fanin.errors import InputError
 from fanin.files import PathLike
 from fanin.model import Model
 
 ModelSource = Model | PathLike
+#: Numbers, or text such as ``"4,6,8-12"``.
+Numbers = int | str | Iterable[int | str]
 Read = TypeVar("Read", Dataset, Image)
+
+_LONGEST_RANGE = 1024
 
 
 def open_model(source: ModelSource) -> Model:
@@ -65,3 +71,32 @@ def checked_seed(seed: int) -> int:
     if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
         raise InputError(f"A seed is a whole number from 0 to {2**32 - 1}, not {seed!r}")
     return int(seed)
+
+
+def listed_values(value: object) -> list[object]:
+    if isinstance(value, str):
+        return list(re.findall(r"[^\s,]+", value))
+    return (
+        [x for part in value for x in listed_values(part)]
+        if isinstance(value, Iterable)
+        else [value]
+    )
+
+
+def whole_numbers(value: Numbers | None, option: str) -> list[int] | None:
+    if value is None:
+        return None
+    numbers = set[int]()
+    for part in listed_values(value):
+        if span := re.fullmatch(r"(\d{1,9})(?:-|\.\.|:)(\d{1,9})", str(part)):
+            first, last = int(span[1]), int(span[2])
+            if not 0 <= last - first < _LONGEST_RANGE:
+                raise InputError(
+                    f"A range of {option} rises by under {_LONGEST_RANGE}, unlike {part}"
+                )
+            numbers.update(range(first, last + 1))
+        else:
+            numbers.add(whole_number(part, f"Each of {option}"))
+    if not numbers:
+        raise InputError(f"{option} needs at least one number")
+    return sorted(numbers)

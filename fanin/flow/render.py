@@ -68,7 +68,11 @@ def accuracy(evaluation: "Evaluation | Residuals | None") -> Line:
         flagged = f", less {evaluation.unaddressed:,} unaddressed" * bool(evaluation.unaddressed)
         return "Error", f"RMS {evaluation.rmse:.4g}{fit} on {rows}{flagged}"
     unseen = f", {evaluation.unseen:,} with a label unseen in training" if evaluation.unseen else ""
-    return "Accuracy", f"{evaluation.accuracy:.2%} on {rows}{unseen}"
+    balanced = evaluation.balanced_accuracy
+    both = f"{evaluation.accuracy:.2%}" + (
+        "" if balanced is None else f" ({balanced:.2%} balanced)"
+    )
+    return "Accuracy", f"{both} on {rows}{unseen}"
 
 
 def verification(result: "Verification") -> Iterator[Line]:

@@ -11,6 +11,7 @@ from fanin.errors import FaninError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import build_files
 from fanin.flow.choice import route_alone
+from fanin.flow.clock import pipelined_for
 from fanin.flow.evaluate import evaluate, labelled_rows
 from fanin.flow.export import MODEL_FILE, core_files, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
@@ -36,6 +37,7 @@ def run(
     test: Source | None = None,
     board: str | None = None,
     family: str | None = None,
+    clock: float | None = None,
     seed: int = 0,
     **training: Any,
 ) -> Report:
@@ -63,9 +65,13 @@ def run(
             rows = labelled_rows(model.design, model.schema, test)
             model = replace(model, evaluation=evaluate(model.design, rows, "test"))
     else:
-        model = train(given, test=test, board=board, family=family, seed=seed, **training)
+        model = train(
+            given, test=test, board=board, family=family, clock=clock, seed=seed, **training
+        )
 
     chosen_family = find_family(family_for(family, chosen_board, FAMILIES[model.family]).name)
+    if trained and clock is not None:
+        model = replace(model, design=pipelined_for(model.design, chosen_family, clock, seed))
     if chosen_board:
         check_ram(model.design, chosen_board.device)
     # The notes on these tables have been given already.

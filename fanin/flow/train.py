@@ -1,8 +1,8 @@
 """From a table to a model whose size synthesis has confirmed."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fanin.errors import FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import board_target
 from fanin.flow.choice import FanIn, fan_ins, least_at2
+from fanin.flow.clock import check_clock, pipelined_for
 from fanin.flow.evaluate import evaluate, hold_out
 from fanin.flow.export import core_verilog
 from fanin.flow.inputs import checked_seed, noted
@@ -45,6 +46,7 @@ def train(
     effort: str = "normal",
     image: tuple[int, int] | None = None,
     fan_in: FanIn = None,
+    clock: float | None = None,
     seed: int = 0,
     **parameters: Any,
 ) -> Model:
@@ -52,81 +54,144 @@ def train(
 
     ``luts`` bounds the whole core on ``family``, and synthesis confirms it. With none, the size
     suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
-    on ``test``, or else on a fifth of the rows, which are held out from training.
+    on ``test``, or else on a fifth of the rows, which are held out from training. ``clock``, in
+    MHz, sets the pipeline's depth.
 
     Other ``parameters`` are those of the kind's estimator. With no ``luts``, the kind ``boxes`` is
     as large as the training rows need.
     """
-    seed = checked_seed(seed)
+    recipe = Recipe.of(
+        kind=kind,
+        luts=luts,
+        family=family,
+        board=board,
+        effort=effort,
+        image=image,
+        fan_in=fan_in,
+        clock=clock,
+        seed=seed,
+        **parameters,
+    )
     if output is not None:
         check_writable(output, folder=False, inputs=[data, test])
-    chosen_board = None if board is None else choose("board", board, BOARDS)
-    chosen_family = family_for(family, chosen_board, ICE40)
-    if chosen_family.liberty:
-        raise InputError("A model is trained for an FPGA family. Then `report --family asic`.")
-    if chosen_board and luts is not None and luts > chosen_board.device.luts:
-        raise FitError(
-            f"A core of {luts:,} LUTs cannot fit the {chosen_board.name}, whose "
-            f"{chosen_board.device.name} has {chosen_board.device.luts:,}. Give a smaller --luts, "
-            "or none."
-        )
-    estimator = catalogue.estimator_class(kind)(random_state=seed)
-    takes, sizes = estimator.get_params(), fan_ins(fan_in, chosen_family)
-    for name, value in {**parameters, "fan_in": fan_in}.items():
-        if value is not None and name not in takes:
-            raise InputError(f"The kind {kind} takes no --{name.replace('_', '-')}")
-    for name, given in ("effort", effort != "normal"), ("image", image):
-        if given and name not in takes:
-            progress.note(f"--{name} makes no difference to the kind {kind}.")
-
-    design_class = catalogue.design_class(kind)
-    continuous = design_class.continuous
-    training = noted(load_training(data, label=label, continuous=continuous))
-    if test is None:
-        training, testing = hold_out(training, seed)
-    else:
-        classes = () if continuous else np.unique(np.asarray(training.y))
-        testing = noted(load_test(test, training.schema, labels=classes, continuous=continuous))
-    devices = [chosen_board.device] if chosen_board else chosen_family.devices
-    settings = {
-        "tuple_size": takes.get("tuple_size") and chosen_family.lut_inputs,
-        "lut_inputs": chosen_family.lut_inputs,
-        "ram": [device.ram for device in devices] or (room.USUAL, room.MODEL_FILE),
-        "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else None,
-        "effort": effort,
-        "image": image or training.schema.image,
-        "fan_in": sizes[0] if len(sizes) == 1 else chosen_family.lut_inputs,
-    } | {name: value for name, value in parameters.items() if value is not None}
-    estimator.set_params(**{k: v for k, v in settings.items() if k in takes and v is not None})
-
-    def fit(budget: int | None) -> tuple[Any, int | None]:
-        estimator.set_params(luts=budget).fit(training.X, training.y)
-        design = design_class.lower(estimator, training.schema.features)
-        return design, estimator.luts_
-
-    if len(sizes) > 1:
-        trial = fit(luts)[0]
-        trials = [replace(trial, fan_in=size) for size in sizes]
-        estimator.set_params(fan_in=least_at2(trials, chosen_family, seed).fan_in)
-    # A budget that the user gave is not cut to fit a board: the build says by how much it misses.
-    design, budget, used = _fit_to(
-        fit,
-        luts,
-        chosen_family,
-        None if luts else chosen_board,
-        fixed=bool(parameters.get("nodes")),
-    )
-    _note_silent_classes(design, training)
-    model = Model(
-        design,
-        training.schema,
-        chosen_family.name,
-        Training(len(training.X), budget, used, effort, seed),
-        evaluate(design, testing, "held-out" if test is None else "test"),
+    continuous = catalogue.design_class(kind).continuous
+    model = recipe.train(
+        read_rows(data, label=label, test=test, continuous=continuous, seed=recipe.seed)
     )
     if output is not None:
         modelfile.save(model, output)
     return model
+
+
+class Rows(NamedTuple):
+    training: Dataset
+    testing: Dataset
+    source: Literal["test", "held-out"]
+
+
+def read_rows(
+    data: Source, *, label: str | None, test: Source | None, continuous: bool, seed: int
+) -> Rows:
+    training = noted(load_training(data, label=label, continuous=continuous))
+    if test is None:
+        return Rows(*hold_out(training, seed), "held-out")
+    classes = () if continuous else np.unique(np.asarray(training.y))
+    testing = load_test(test, training.schema, labels=classes, continuous=continuous)
+    return Rows(training, noted(testing), "test")
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The options of :func:`train`, checked. ``settings`` are for the kind's estimator."""
+
+    kind: str
+    family: Family
+    board: Board | None
+    luts: int | None
+    effort: str
+    fan_ins: Sequence[int]
+    clock: float | None
+    seed: int
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        kind: str,
+        luts: int | None,
+        family: str | None,
+        seed: int,
+        board: str | None = None,
+        effort: str = "normal",
+        image: tuple[int, int] | None = None,
+        fan_in: FanIn = None,
+        clock: float | None = None,
+        **parameters: Any,
+    ) -> Self:
+        seed = checked_seed(seed)
+        chosen_board = None if board is None else choose("board", board, BOARDS)
+        chosen = family_for(family, chosen_board, ICE40)
+        if chosen.liberty:
+            raise InputError("A model is trained for an FPGA family. Then `report --family asic`.")
+        if chosen_board and luts is not None and luts > chosen_board.device.luts:
+            raise FitError(
+                f"A core of {luts:,} LUTs cannot fit the {chosen_board.name}, whose "
+                f"{chosen_board.device.name} has {chosen_board.device.luts:,}. Give a smaller "
+                "--luts, or none."
+            )
+        takes, sizes = catalogue.estimator_class(kind)().get_params(), fan_ins(fan_in, chosen)
+        if clock is not None:
+            check_clock(clock, catalogue.design_class(kind))
+        for name, value in {**parameters, "fan_in": fan_in}.items():
+            if value is not None and name not in takes:
+                raise InputError(f"The kind {kind} takes no --{name.replace('_', '-')}")
+        for name, given in ("effort", effort != "normal"), ("image", image):
+            if given and name not in takes:
+                progress.note(f"--{name} makes no difference to the kind {kind}.")
+
+        devices = [chosen_board.device] if chosen_board else chosen.devices
+        settings = {
+            "tuple_size": takes.get("tuple_size") and chosen.lut_inputs,
+            "lut_inputs": chosen.lut_inputs,
+            "ram": [device.ram for device in devices] or (room.USUAL, room.MODEL_FILE),
+            "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else None,
+            "effort": effort,
+            "image": image,
+            "fan_in": sizes[0] if len(sizes) == 1 else chosen.lut_inputs,
+            "random_state": seed,
+        } | {name: value for name, value in parameters.items() if value is not None}
+        taken = {name: value for name, value in settings.items() if name in takes}
+        return cls(kind, chosen, chosen_board, luts, effort, sizes, clock, seed, taken)
+
+    def train(self, rows: Rows) -> Model:
+        training = rows.training
+        estimator = catalogue.estimator_class(self.kind)(**self.settings)
+        if "image" in self.settings:
+            estimator.set_params(image=self.settings["image"] or training.schema.image)
+
+        def fit(budget: int | None) -> tuple[Any, int | None]:
+            estimator.set_params(luts=budget).fit(training.X, training.y)
+            design = catalogue.design_class(self.kind).lower(estimator, training.schema.features)
+            if self.clock is not None:
+                design = pipelined_for(design, self.family, self.clock, self.seed)
+            return design, estimator.luts_
+
+        if len(self.fan_ins) > 1:
+            trial = fit(self.luts)[0]
+            trials = [replace(trial, fan_in=size) for size in self.fan_ins]
+            estimator.set_params(fan_in=least_at2(trials, self.family, self.seed).fan_in)
+        # The user's budget is not cut to fit a board: the build says by how much it misses.
+        board, fixed = None if self.luts else self.board, bool(self.settings.get("nodes"))
+        design, budget, used = _fit_to(fit, self.luts, self.family, board, fixed=fixed)
+        _note_silent_classes(design, training)
+        return Model(
+            design,
+            training.schema,
+            self.family.name,
+            Training(len(training.X), budget, used, self.effort, self.seed),
+            evaluate(design, rows.testing, rows.source),
+        )
 
 
 def family_for(name: str | None, board: Board | None, default: Family) -> Family:
@@ -186,4 +251,6 @@ def _note_silent_classes(design: Design, training: Dataset) -> None:
         progress.note(
             f"The model never predicts {listed(silent)}, even on its training rows. "
             "More rows of such a class, or a larger --luts, may help."
+            + " So may --class-weight balanced."
+            * (design.kind == "lut")
         )

@@ -1,6 +1,7 @@
 """Child processes that have a time limit and a log, and that never outlive their caller."""
 
 import contextlib
+import operator
 import os
 import shlex
 import signal
@@ -45,24 +46,46 @@ def parallel(first: Callable[[], A], second: Callable[[], B], /) -> tuple[A, B]:
 def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]: ...
 def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]:
     """Run ``jobs`` in threads. An error in one, or Ctrl-C, stops the tools of all the others."""
-    stop = threading.Event()
+    with ThreadPoolExecutor(len(jobs)) as pool, stoppable(operator.call) as work:
+        futures = [pool.submit(work, job) for job in jobs]
+        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+            future.result()
+        return tuple(future.result() for future in futures)
+
+
+@contextlib.contextmanager
+def stoppable(work: Callable[[A], B]) -> Iterator[Callable[[A], B]]:
+    """``work`` for other threads. Leaving the block stops their tools, and waits for them."""
+    stop, running, changed = threading.Event(), set[int](), threading.Condition()
     requests = (*_stop_requests.get(), stop)
 
-    def work(job: Callable[[], Any]) -> Any:
+    def guarded(item: A) -> B:
         _stop_requests.set(requests)
-        return job()
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
+        with changed:
+            check_cancelled()
+            running.add(threading.get_ident())
         try:
-            futures = [pool.submit(work, job) for job in jobs]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
-            return tuple(future.result() for future in futures)
+            return work(item)
         finally:
+            with changed:
+                running.remove(threading.get_ident())
+                changed.notify_all()
+
+    try:
+        yield guarded
+    finally:
+        with changed:
             stop.set()
+            changed.wait_for(lambda: not running)
 
 
-def each(work: Callable[[A], B], items: Sequence[A], advance: Callable[[int], None]) -> list[B]:
+def workers() -> int:
+    return min(os.cpu_count() or 1, _MOST_WORKERS)
+
+
+def each(
+    work: Callable[[A], B], items: Sequence[A], advance: Callable[[int], None] = lambda _: None
+) -> list[B]:
     """``work`` on every item, a few at a time. Only ``advance`` shows their progress."""
     results: dict[int, B] = {}
     waiting = iter(enumerate(items))
@@ -74,7 +97,7 @@ def each(work: Callable[[A], B], items: Sequence[A], advance: Callable[[int], No
                 results[index] = work(item)
                 advance(1)
 
-    parallel(*[serve] * min(os.cpu_count() or 1, _MOST_WORKERS))
+    parallel(*[serve] * min(workers(), len(items) or 1))
     return [results[index] for index in range(len(items))]
 
 

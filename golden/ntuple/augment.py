@@ -8,20 +8,34 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fanin.golden.arrays import Floats, Integers
+from fanin.golden.ntuple.descent import Singles
+from fanin.golden.ntuple.teacher import Teacher
 
-#: Given row numbers and a strength near 1, returns those rows, varied.
-Variation = Callable[[Integers, float], NDArray[Any]]
+#: Given row numbers, returns those rows varied, as features × rows, and their targets.
+Variation = Callable[[Integers, np.random.Generator], tuple[NDArray[Any], Singles]]
 
 _SAMPLE = 20_000
-_NOISE_PER_MARGIN = 0.1
-_MOST_NOISE = 0.7
-_SHIFT_PIXELS = 0.25
+_NOISE_PER_MARGIN = 0.075
+_MOST_NOISE = 0.5
+_TOWARD_NEIGHBOUR = 0.8
+_SHIFT_PIXELS = 0.33
+#: As a share of the picture's side.
+_BEND = 0.015
+_KNOTS = 4
+_TILE = 128
 
 
-def noise(X: NDArray[Any], y: Integers, rng: np.random.Generator) -> Variation:
+def _indicators(y: Integers, chosen: Integers) -> Singles:
+    return np.asarray(np.arange(y.max() + 1)[:, None] == y[chosen], np.float32)
+
+
+def noise(
+    X: NDArray[Any], y: Integers, rng: np.random.Generator, teacher: Teacher | None = None
+) -> Variation:
     """Gaussian noise, in proportion to each feature's spread within a class.
 
-    Its level follows the usual distance from a row to the nearest row of another class.
+    Its level follows the usual distance from a row to the nearest row of another class. With a
+    ``teacher`` of these rows, each also moves toward a neighbour, and the teacher labels it.
     """
     sample = rng.permutation(len(X))[: min(_SAMPLE, 2**24 // X.shape[1])]
     rows, labels = X[sample].astype(np.float64), y[sample]
@@ -35,12 +49,18 @@ def noise(X: NDArray[Any], y: Integers, rng: np.random.Generator) -> Variation:
     # Codes round down, so a whole number sits on the edge of its code. Start from the middle.
     centre = 0.5 * (rows == np.floor(rows)).all(axis=0)
 
-    def vary(chosen: Integers, strength: float) -> Floats:
-        varied = rng.standard_normal((len(chosen), X.shape[1]))
-        varied *= strength * sigma
-        varied += centre
+    def vary(chosen: Integers, rng: np.random.Generator) -> tuple[Floats, Singles]:
+        varied = sigma * rng.standard_normal((len(chosen), X.shape[1]), np.float32)
         varied += X[chosen]
-        return varied
+        if teacher is None:
+            targets = _indicators(y, chosen)
+        else:
+            picks = rng.integers(teacher.neighbours.shape[1], size=len(chosen))
+            away = np.subtract(X[teacher.neighbours[chosen, picks]], X[chosen], dtype=np.float64)
+            varied += _TOWARD_NEIGHBOUR * rng.random((len(chosen), 1)) * away
+            targets = np.ascontiguousarray(teacher.label(varied).T)
+        varied += centre
+        return _columns(varied, np.arange(len(chosen))), targets
 
     return vary
 
@@ -57,44 +77,59 @@ def _margin(rows: Floats, labels: Integers, spread: Floats) -> float:
     return round(float(np.sqrt(max(np.median(squares.min(axis=1)), 0))), 2)
 
 
-def warps(X: NDArray[Any], shape: tuple[int, int], rng: np.random.Generator) -> Variation:
-    """Small shifts, turns, stretches and shears of rows that are pictures."""
-    height, width = shape
-    # Each term moves the picture's edge by about the same distance.
-    spread = _SHIFT_PIXELS * np.array([1, 1.6 / height, 1.6 / width] * 2)
+def warps(X: NDArray[Any], y: Integers, shape: tuple[int, int], strength: float) -> Variation:
+    """Small shifts, turns, stretches, shears and bends of rows that are pictures."""
     rounding = 0.5 if np.array_equal(X[:_SAMPLE], np.floor(X[:_SAMPLE])) else 0.0
+    down, across = (np.linspace(0, 1, side) for side in shape)
+    knots = np.linspace(0, 1, _KNOTS)
+    hats = [np.maximum(1 - (_KNOTS - 1) * np.abs(at[:, None] - knots), 0) for at in (down, across)]
+    # Each affine term moves the picture's edge by about as much as the shift.
+    affine = np.broadcast_arrays(1.0, 1.6 * (down[:, None] - 0.5), 1.6 * (across - 0.5))
+    bends = np.einsum("ri,cj->ijrc", *hats).reshape(-1, *shape)
+    modes = strength * np.concatenate(
+        [_SHIFT_PIXELS * np.array(affine), _BEND * min(shape) * bends]
+    )
 
-    def vary(chosen: Integers, strength: float) -> NDArray[Any]:
-        motions = strength * spread * rng.standard_normal((len(chosen), 6))
-        varied = np.empty((len(chosen), X.shape[1]), X.dtype)
-        _warp(X, chosen, height, width, motions, rounding, varied)
-        return varied
+    def vary(chosen: Integers, rng: np.random.Generator) -> tuple[NDArray[Any], Singles]:
+        amounts = rng.standard_normal((-(-len(chosen) // _TILE), 2, len(modes)))
+        motions = np.einsum("tam,mrc->tarc", amounts, modes)
+        return _warp(_columns(X, chosen), motions, rounding), _indicators(y, chosen)
 
     return vary
 
 
 @njit(cache=True, nogil=True)
-def _warp(
-    X: NDArray[Any],
-    chosen: Integers,
-    height: int,
-    width: int,
-    motions: Floats,
-    rounding: float,
-    varied: NDArray[Any],
-) -> None:
-    for i in range(len(chosen)):
-        picture, motion, out = X[chosen[i]], motions[i], varied[i]
+def _columns(X: NDArray[Any], chosen: Integers) -> NDArray[Any]:
+    """``X[chosen].T``, a tile at a time."""
+    columns = np.empty((X.shape[1], len(chosen)), X.dtype)
+    for first in range(0, len(chosen), 64):
+        tile = X[chosen[first : first + 64]]
+        for feature in range(X.shape[1]):
+            column = columns[feature, first : first + 64]
+            for row in range(len(column)):
+                column[row] = tile[row, feature]
+    return columns
+
+
+@njit(cache=True, nogil=True)
+def _warp(columns: NDArray[Any], motions: Floats, rounding: float) -> NDArray[Any]:
+    """The pictures of a tile move alike, so that the interpolation vectorises across them."""
+    _, _, height, width = motions.shape
+    varied = np.empty_like(columns)
+    for tile in range(len(motions)):
+        pictures = slice(_TILE * tile, _TILE * (tile + 1))
         for row in range(height):
             for column in range(width):
-                down, across = row - (height - 1) / 2, column - (width - 1) / 2
-                u = row + motion[0] + motion[1] * down + motion[2] * across
-                v = column + motion[3] + motion[4] * down + motion[5] * across
-                u, v = min(max(u, 0.0), height - 1.0), min(max(v, 0.0), width - 1.0)
+                u = min(max(row + motions[tile, 0, row, column], 0.0), height - 1.0)
+                v = min(max(column + motions[tile, 1, row, column], 0.0), width - 1.0)
                 top, left = int(u), int(v)
                 above, below = top * width, min(top + 1, height - 1) * width
                 right = min(left + 1, width - 1)
-                a, b = float(picture[np.uint64(above + left)]), picture[np.uint64(above + right)]
-                c, d = float(picture[np.uint64(below + left)]), picture[np.uint64(below + right)]
-                upper, lower = a + (v - left) * (b - a), c + (v - left) * (d - c)
-                out[row * width + column] = upper + (u - top) * (lower - upper) + rounding
+                a, b = columns[above + left, pictures], columns[above + right, pictures]
+                c, d = columns[below + left, pictures], columns[below + right, pictures]
+                out = varied[row * width + column, pictures]
+                for i in range(len(out)):
+                    upper = a[i] + (v - left) * (np.float64(b[i]) - a[i])
+                    lower = c[i] + (v - left) * (np.float64(d[i]) - c[i])
+                    out[i] = upper + (u - top) * (lower - upper) + rounding
+    return varied

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats, Integers
+from fanin.golden.ntuple.bits import LANES, Words, compare
 from fanin.golden.ntuple.costs import CostTable
+from fanin.golden.ntuple.network import MAX_TOGGLE_BITS
 from fanin.golden.quantiser import Quantiser, roundest
 
 # A search reads every candidate of each row that it draws, so their number sets its speed.
@@ -19,38 +20,69 @@ _WANTED = 2400
 # With fewer, a feature's only cuts could all lie out in a tail.
 _PER_FEATURE = (3, 63)
 _SAMPLE = 20_000
+# A bit of a code is offered if it changes at most this often across the feature's values.
+_MOST_TOGGLES = 20
+# Bits would slow the search in a wide table, and a narrow feature's few comparisons do better.
+_WIDEST_WITH_BITS, _NARROW = 256, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Candidate ``t`` is ``x[features[t]] >= thresholds[t]``, and takes ``luts[t]`` to build.
+    """Each ``x[features[t]] >= thresholds[t]`` that is true flips the candidate ``toggles[t]``.
 
-    Candidate 0 is never true. It stands for an address bit that is not wired.
+    Most candidates are one comparison. The rest are upper bits of a feature's code, which take
+    no ``luts`` to build. Candidate 0 is never true, and stands for an input that is not wired.
     """
 
     features: Integers
     thresholds: Floats
+    toggles: Integers
     luts: Integers
 
     @classmethod
-    def choose(cls, X: NDArray[Any], quantisers: Sequence[Quantiser], costs: CostTable) -> Self:
+    def choose(
+        cls, X: NDArray[Any], quantisers: Sequence[Quantiser], costs: CostTable, *, raw_bits: bool
+    ) -> Self:
         count = int(np.clip(_WANTED // X.shape[1], *_PER_FEATURE))
-        features, thresholds, luts = [0], [np.inf], [0]
+        features, thresholds, toggles, luts = [0], [np.inf], [0], [0]
         for feature, quantiser in enumerate(quantisers):
-            cuts = round_cuts(quantiser.codes(X[:: -(-len(X) // _SAMPLE), feature]), count)
+            codes = quantiser.codes(X[:: -(-len(X) // _SAMPLE), feature])
             # A rare value may have fallen between the rows of the sample.
-            if not cuts and len(X) > _SAMPLE:
-                cuts = round_cuts(quantiser.codes(X[:, feature]), count)
+            if not np.ptp(codes):
+                codes = quantiser.codes(X[:, feature])
+            groups = [[cut] for cut in round_cuts(codes, count)]
+            prices = [costs.comparison(quantiser.width, cut) for (cut,) in groups]
+            if raw_bits and X.shape[1] <= _WIDEST_WITH_BITS and quantiser.width > _NARROW:
+                groups += _bit_edges(codes, quantiser)
+            cuts = [cut for group in groups for cut in group]
             features += [feature] * len(cuts)
             thresholds += quantiser.least(cuts).tolist()
-            luts += [costs.comparison(quantiser.width, cut) for cut in cuts]
+            toggles += [len(luts) + at for at, group in enumerate(groups) for _ in group]
+            luts += prices + [0] * (len(groups) - len(prices))
         if len(features) == 1:
             raise InputError("Every feature is constant, so there is nothing to learn from")
-        return cls(np.array(features), np.array(thresholds), np.array(luts))
+        return cls(*map(np.array, (features, thresholds, toggles, luts)))
 
-    def evaluate(self, X: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-        """Every candidate on every row: rows × candidates, and the same transposed."""
-        return _evaluate(X, self.features, self.thresholds)
+    @property
+    def padded(self) -> int:
+        """Their number, with never-true ones to fill the last word."""
+        return -(-len(self.luts) // LANES) * LANES
+
+    def planes(self, columns: NDArray[Any]) -> Words:
+        """Every candidate on every row, from features × a multiple of 64 rows."""
+        planes = np.zeros((self.padded, columns.shape[1] // LANES), np.uint64)
+        compare(columns, self.features, self.thresholds, self.toggles, planes)
+        return planes
+
+
+def _bit_edges(codes: Integers, quantiser: Quantiser) -> list[list[int]]:
+    """For each bit under the top one that is worth offering, the codes at which it changes."""
+    low, high = int(codes.min()), int(codes.max())
+    return [
+        list(range(1 << place, quantiser.top + 1, 1 << place))
+        for place in range(max(quantiser.width - MAX_TOGGLE_BITS, 0), quantiser.width - 1)
+        if 1 <= (high >> place) - (low >> place) <= _MOST_TOGGLES
+    ]
 
 
 def round_cuts(codes: Integers, count: int) -> list[int]:
@@ -70,23 +102,3 @@ def round_cuts(codes: Integers, count: int) -> list[int]:
             if b - a > 1:
                 heapq.heappush(ranges, (-int(before[b] - before[a]) * (b - a), a, b))
     return sorted(cuts)
-
-
-@njit(cache=True, nogil=True)
-def _evaluate(
-    X: NDArray[Any], features: Integers, thresholds: Floats
-) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    by_row = np.empty((len(X), len(features)), np.uint8)
-    by_candidate = np.empty((len(features), len(X)), np.uint8)
-    for start in range(0, len(X), 64):
-        stop = min(start + 64, len(X))
-        for row in range(start, stop):
-            x, out = X[row], by_row[row]
-            for t in range(len(features)):
-                out[t] = x[np.uint64(features[t])] >= thresholds[t]
-        tile = by_row[start:stop]
-        for t in range(len(features)):
-            out = by_candidate[t, start:stop]
-            for row in range(stop - start):
-                out[row] = tile[row, t]
-    return by_row, by_candidate

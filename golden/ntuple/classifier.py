@@ -1,5 +1,6 @@
 """The scikit-learn estimator of kind ``lut``."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -7,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from fanin.errors import InputError
-from fanin.golden.estimator import MAX_LUTS, VotingClassifier, check_luts
-from fanin.golden.ntuple import augment, training
+from fanin.golden.estimator import MAX_LUTS, VotingClassifier, check_luts, class_weights
+from fanin.golden.ntuple import training
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
-from fanin.golden.quantiser import Quantiser
+from fanin.golden.quantiser import fit_columns
 
 
 class LutClassifier(VotingClassifier):
@@ -30,12 +31,17 @@ class LutClassifier(VotingClassifier):
     effort : "low", "normal" or "high"
     image : (height, width) or None
         Rows are pictures, so training may shift and turn them slightly.
+    class_weight : "balanced", a weight for each label, or None
+        How much a row of each class counts. "balanced" makes every class count alike.
+    raw_bits : bool
+        Whether a node may read upper bits of a feature's code, as well as comparisons.
     random_state : int, RandomState or None
 
     Attributes
     ----------
     network_ : LutNetwork
     quantisers_ : tuple of Quantiser, one for each feature
+    sharpness_ : float, what a vote adds to its class's logit
     luts_ : int, the budget that was used
     """
 
@@ -48,6 +54,8 @@ class LutClassifier(VotingClassifier):
         lut_inputs: int | None = None,
         effort: str = "normal",
         image: tuple[int, int] | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        raw_bits: bool = True,
         random_state: Any = 0,
     ) -> None:
         self.luts = luts
@@ -56,6 +64,8 @@ class LutClassifier(VotingClassifier):
         self.lut_inputs = lut_inputs
         self.effort = effort
         self.image = image
+        self.class_weight = class_weight
+        self.raw_bits = raw_bits
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -64,23 +74,14 @@ class LutClassifier(VotingClassifier):
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         costs = CostTable(self.lut_inputs or (4 if self.tuple_size <= 4 else 6), self.tuple_size)
-        quantisers = tuple(Quantiser.fit(np.ascontiguousarray(column)) for column in rows.T)
-        candidates = Candidates.choose(rows, quantisers, costs)
+        quantisers = fit_columns(rows, np.array([rows.min(axis=0), rows.max(axis=0)]))
+        candidates = Candidates.choose(rows, quantisers, costs, raw_bits=bool(self.raw_bits))
         suggested = training.suggested_luts(len(rows), len(classes), candidates, costs)
         luts = self.luts or min(suggested, self.room)
-        if self.image is None:
-            vary = augment.noise(rows, index, rng)
-        else:
-            vary = augment.warps(rows, self.image, rng)
-        self.network_ = training.train(
-            index,
-            vary,
-            candidates,
-            luts=int(luts),
-            costs=costs,
-            effort=training.EFFORTS[self.effort],
-            rng=rng,
-        )
+        weights = class_weights(self.class_weight, classes, index)
+        trainer = training.Trainer(len(classes), candidates, costs, int(luts), self.image, weights)
+        search = trainer.train(rows, index, training.EFFORTS[self.effort], rng)
+        self.network_, self.sharpness_ = search.network(), search.sharpness
         self.classes_, self.quantisers_, self.luts_ = classes, quantisers, luts
         self.lut_inputs_ = costs.lut_inputs
         return self
@@ -88,8 +89,9 @@ class LutClassifier(VotingClassifier):
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The softmax of the votes that training fitted."""
         votes = self.votes(X)
-        alpha = training.sharpness(*self.network_.wiring.shape[1:])
-        weights: NDArray[np.float64] = np.exp(alpha * (votes - votes.max(axis=1, keepdims=True)))
+        weights: NDArray[np.float64] = np.exp(
+            self.sharpness_ * (votes - votes.max(axis=1, keepdims=True))
+        )
         weights /= weights.sum(axis=1, keepdims=True)
         return weights
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from fanin.errors import InputError
+from fanin.golden.counters import count_luts
 from fanin.golden.ntuple.network import MAX_TUPLE_SIZE
 from fanin.golden.threshold.comparison import comparison, threshold_test
 
 
 def handshake_luts(classes: int) -> int:
     """What the stall logic of a classifier's core takes."""
-    return (classes - 1).bit_length() + 5
+    return (classes - 1).bit_length() + 4
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,16 @@ class CostTable:
     def voting(self, classes: int, nodes: int) -> int:
         """All but the comparisons: ``nodes`` for each class, counts, arg-max and handshake."""
         width = nodes.bit_length()
-        if self.lut_inputs == 6:
-            count = nodes - (2 if nodes >= 16 else nodes == 1)
-        else:
-            count = 2 * nodes - min(2 * width - 2, 8) if nodes > 1 else 0
-        contest = len(comparison(bits=width, fan_in=self.lut_inputs).gates)
-        arg_max = (classes - 1) * contest + (classes - 2) * (width + 1)
+        count, arg_max = count_luts(nodes, self.lut_inputs), self._arg_max(classes, width)
         # A table that is too wide for one LUT is two halves and a multiplexer.
         node = (2 << max(self.tuple_size - self.lut_inputs, 0)) - 1
         return classes * (nodes * node + count) + arg_max + handshake_luts(classes)
+
+    def _arg_max(self, classes: int, width: int) -> int:
+        """A match is a comparison, and a multiplexer for each bit of the winner that is not it."""
+        contest = len(comparison(bits=width, fan_in=self.lut_inputs).gates)
+        luts, index_bits = -width, 0
+        while classes > 1:
+            luts += classes // 2 * (contest + width + index_bits)
+            classes, index_bits = -(-classes // 2), index_bits + 1
+        return luts

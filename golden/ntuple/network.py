@@ -13,6 +13,8 @@ from fanin.golden.comparisons import check_comparisons, check_rows, compare_rows
 
 MAX_TUPLE_SIZE = 6
 MAX_NODES = 65_536
+#: Thresholds that flip one signal lie on the top bits of a code: this many at most.
+MAX_TOGGLE_BITS = 6
 
 _CHUNK = 256
 
@@ -21,15 +23,18 @@ _CHUNK = 256
 class LutNetwork:
     """Comparisons address one-bit RAM nodes, and a class scores one for each node that fires.
 
-    Comparison ``t`` is ``x[features[t]] >= thresholds[t]``. Address bit ``k`` of node ``n`` of
-    class ``c`` is comparison ``wiring[c, n, k]``, and the node's output is
-    ``tables[c, n, address]``. The highest score wins, and the lowest class wins a tie.
+    Comparison ``t`` is ``x[features[t]] >= thresholds[t]``, and where true it flips the signal
+    ``toggles[t]``. So a signal is one comparison, or with many it is a bit of a feature's code.
+    With no ``toggles``, each comparison is a signal. Address bit ``k`` of node ``n`` of class ``c``
+    is signal ``wiring[c, n, k]``, and the node's output is ``tables[c, n, address]``. The highest
+    score wins, and the lowest class wins a tie.
     """
 
     features: Integers
     thresholds: Floats
     wiring: Integers
     tables: Booleans
+    toggles: Integers | None = None
 
     def __post_init__(self) -> None:
         if self.features.ndim != 1 or self.features.shape != self.thresholds.shape:
@@ -46,9 +51,22 @@ class LutNetwork:
             )
         if self.tables.shape != (classes, nodes, 2**tuple_size):
             raise InputError(f"Tables of shape {self.tables.shape} do not match the wiring")
-        if self.wiring.min() < 0 or self.wiring.max() >= len(self.thresholds):
+        if self.signals.shape != self.features.shape or not len(self.signals):
+            raise InputError("A network needs one signal for each threshold")
+        steps = np.diff(self.signals)
+        if (
+            self.signals[0]
+            or not ((steps == 1) | (steps == 0) & (np.diff(self.features) == 0)).all()
+        ):
+            raise InputError("Signals are numbered in order, and each is of one feature")
+        if self.wiring.min() < 0 or self.wiring.max() > self.signals[-1]:
             raise InputError("The wiring names a comparison that does not exist")
         check_comparisons(self.features, self.thresholds)
+
+    @property
+    def signals(self) -> Integers:
+        """The signal that each comparison flips."""
+        return np.arange(len(self.features)) if self.toggles is None else self.toggles
 
     @property
     def classes(self) -> int:
@@ -57,12 +75,19 @@ class LutNetwork:
     def scores(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Each class's votes, for each row of ``X``."""
         check_rows(X, self.features)
-        return _count_votes(X, self.features, self.thresholds, self.wiring, self.tables)
+        return _count_votes(
+            X, self.features, self.thresholds, self.signals, self.wiring, self.tables
+        )
 
 
 @njit(cache=True, nogil=True)
 def _count_votes(
-    X: NDArray[Any], features: Integers, thresholds: Floats, wiring: Integers, tables: Booleans
+    X: NDArray[Any],
+    features: Integers,
+    thresholds: Floats,
+    signals: Integers,
+    wiring: Integers,
+    tables: Booleans,
 ) -> NDArray[np.float64]:
     classes, nodes, tuple_size = wiring.shape
     scores = np.empty((len(X), classes))
@@ -72,6 +97,12 @@ def _count_votes(
     for start in range(0, len(X), _CHUNK):
         rows = min(_CHUNK, len(X) - start)
         compare_rows(X[start : start + rows], features, thresholds, reached)
+        # Signals are in order, so each is gathered into a row that has been read already.
+        for t in range(len(signals) if signals[-1] + 1 < len(signals) else 0):
+            signal, passed = reached[signals[t]], reached[t]
+            kept = np.uint8(t > 0 and signals[t] == signals[t - 1])
+            for row in range(_CHUNK):
+                signal[row] = signal[row] & kept ^ passed[row]
         for c in range(classes):
             votes[:] = 0
             for n in range(nodes):

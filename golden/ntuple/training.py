@@ -1,49 +1,57 @@
-"""Fitting a classifier's wiring and tables to a budget of LUTs."""
+"""Fitting a classifier to a budget of LUTs: how much to search, and on which rows."""
 
-import bisect
-from concurrent.futures import ThreadPoolExecutor
+import functools
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from fanin import progress
 from fanin.errors import FitError
-from fanin.golden.arrays import Booleans, Integers
-from fanin.golden.ntuple.augment import Variation
+from fanin.golden.arrays import Floats, Integers
+from fanin.golden.ntuple import augment
+from fanin.golden.ntuple.bits import LANES
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
-from fanin.golden.ntuple.descent import Bits, refit_class, score_rows
-from fanin.golden.ntuple.network import MAX_NODES, LutNetwork
+from fanin.golden.ntuple.pool import Block, accuracy
+from fanin.golden.ntuple.search import Search
+from fanin.golden.ntuple.teacher import MOST_ROWS, Teacher
+from fanin.tools import process
 
 
 @dataclass(frozen=True)
 class Effort:
-    sweeps: int
-    #: A small table is repeated, with fresh variations, up to this many rows in a sweep.
-    rows: int
-    #: Rows drawn to choose each input of a node.
-    draws: int
+    #: A search makes about this many visits to nodes, in from ``sweeps[0]`` to ``sweeps[1]``.
+    visits: int
+    sweeps: tuple[int, int]
+    #: A network that needs fewer visits is searched for up to this many times.
+    starts: int
+    #: The pool has up to this many batches' worth of rows, and is drawn afresh ``eras`` times.
+    batches: int
+    eras: int
+    #: Whether a teacher is tried.
+    taught: bool
 
 
 EFFORTS = {
-    "low": Effort(sweeps=8, rows=16_000, draws=2_000),
-    "normal": Effort(sweeps=24, rows=40_000, draws=4_000),
-    "high": Effort(sweeps=64, rows=80_000, draws=8_000),
+    "low": Effort(2_000, (10, 20), starts=1, batches=2, eras=1, taught=False),
+    "normal": Effort(12_000, (24, 120), starts=2, batches=8, eras=2, taught=True),
+    "high": Effort(60_000, (144, 360), starts=6, batches=20, eras=6, taught=True),
 }
 
-# A sweep holds two bytes for each row and candidate, while the next is prepared on another core.
-# Larger tables are sampled afresh for each sweep.
-_MOST_CELLS = 160_000_000
-_MOST_ROWS = 200_000
-_MOST_REPEATS = 20
-
-#: The candidates on a sweep's rows, by row and by candidate, and those rows' classes.
-_Batch = tuple[Bits, Bits, Integers]
-
-
-def sharpness(nodes: int, tuple_size: int) -> float:
-    """The softmax's α: what one vote is worth. Many nodes, or larger ones, each count for less."""
-    return float(23 / tuple_size**0.8 / nodes**0.75)
+_BLOCK_ROWS = 16_384
+_MOST_BLOCKS_IN_A_BATCH = 3
+_MOST_REPEATS = 30
+_POOL_BYTES = 640 * 2**20
+_BLOCK_BYTES = 128 * 2**20
+_FEWEST_FOR_A_TEACHER = 50
+_FOLDS, _FOLDS_TRIED = 5, 4
+#: Each start prices comparisons differently, and so has its own share of nodes.
+_THRIFTS = (1.0, 1.5, 0.7, 2.2, 1.2, 1.8)
+# Pictures are bent until the network misses this share of them, within these strengths.
+_AIMED_ERROR, _STRENGTHS = 0.012, (0.4, 2.0)
 
 
 def suggested_luts(rows: int, classes: int, candidates: Candidates, costs: CostTable) -> int:
@@ -53,158 +61,144 @@ def suggested_luts(rows: int, classes: int, candidates: Candidates, costs: CostT
     return costs.voting(classes, nodes) + int(comparisons * candidates.luts.mean())
 
 
-def train(
-    y: Integers,
-    vary: Variation,
-    candidates: Candidates,
-    *,
-    luts: int,
-    costs: CostTable,
-    effort: Effort,
-    rng: np.random.Generator,
-) -> LutNetwork:
-    """Learn a network that costs at most ``luts``. ``y`` numbers the classes from 0."""
-    classes = int(y.max()) + 1
-    least = costs.voting(classes, 1) + int(candidates.luts[1:].min())
-    if luts < least:
-        raise FitError(f"A classifier of {classes} classes needs {least} LUTs or more, not {luts}")
+@dataclass(frozen=True)
+class _Schedule:
+    """In each of an era's ``rounds``, ``sweeps`` go over a ``batch`` from ``mined`` blocks."""
 
-    def nodes_within(budget: float) -> int:
-        sizes = range(1, MAX_NODES // classes + 1)
-        return max(bisect.bisect_right(sizes, budget, key=lambda n: costs.voting(classes, n)), 1)
+    block_rows: int
+    blocks: int
+    mined: int
+    batch: int
+    starts: int
+    rounds: int
+    sweeps: int
 
-    state = _State(classes, costs.tuple_size, candidates)
-    state.resize(nodes_within(0.75 * luts))
-    count = max(len(y), min(effort.rows, max(_MOST_REPEATS * len(y), 4_000)))
-    count = min(count, _MOST_ROWS, _MOST_CELLS // len(candidates.luts))
-    descent_rng = rng.spawn(1)[0]
+    @classmethod
+    def plan(cls, effort: Effort, shape: tuple[int, ...], row_bytes: int, nodes: int) -> Self:
+        rows = min(
+            _BLOCK_ROWS, _MOST_REPEATS * shape[0], _BLOCK_BYTES // (row_bytes + 16 * shape[1])
+        )
+        rows = -(-rows // LANES) * LANES
+        in_a_batch = min(max(shape[0] // rows, 1), _MOST_BLOCKS_IN_A_BATCH)
+        blocks = max(
+            min(effort.batches * in_a_batch, _POOL_BYTES // (rows * row_bytes)), in_a_batch
+        )
+        total = int(np.clip(effort.visits // nodes, *effort.sweeps))
+        # Finding a batch would take longer than one sweep of a small network.
+        sweeps = max(min(200 // nodes, 3, total // 20), 1)
+        return cls(
+            block_rows=rows,
+            blocks=blocks,
+            mined=min(blocks, 10 * in_a_batch),
+            batch=rows * in_a_batch,
+            starts=int(
+                np.clip(
+                    2 * (effort.visits // (total * nodes)), min(effort.starts, 2), effort.starts
+                )
+            ),
+            rounds=total // (sweeps * effort.eras),
+            sweeps=sweeps,
+        )
 
-    def prepare(sweep: int) -> _Batch:
-        rows = np.sort(np.resize(rng.permutation(len(y)), count))
-        varied = vary(rows, 1 - 0.6 * sweep / effort.sweeps)
-        return *candidates.evaluate(varied), y[rows]
 
-    with (
-        progress.step(f"Training within {luts:,} LUTs", effort.sweeps) as advance,
-        ThreadPoolExecutor(1) as helper,
-    ):
-        coming = helper.submit(prepare, 0)
-        for sweep in range(effort.sweeps):
-            batch = coming.result()
-            if sweep + 1 < effort.sweeps:
-                coming = helper.submit(prepare, sweep + 1)
-            # For the first half, comparisons take what they earn and nodes get the rest.
-            # After that the nodes are fixed, and comparisons may use only what is left.
-            settled = 2 * sweep >= effort.sweeps
-            if sweep and 2 * (sweep - 1) < effort.sweeps:
-                state.resize(nodes_within(luts - state.comparison_luts()))
-            allowance = luts - costs.voting(classes, state.nodes if settled else 1)
-            state.scatter_idle_nodes(descent_rng)
-            state.sweep(
-                batch,
-                luts=luts,
-                allowance=allowance if settled else min(allowance, int(0.6 * luts)),
-                moves=2 if sweep else costs.tuple_size,
-                draws=min(effort.draws, max(count // 4, 1)),
-                rng=descent_rng,
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """Learns networks that cost at most ``luts``. Rows are pictures if there is an ``image``."""
+
+    classes: int
+    candidates: Candidates
+    costs: CostTable
+    luts: int
+    image: tuple[int, int] | None
+    #: Of each class.
+    weights: Floats | None
+
+    def train(
+        self, X: NDArray[Any], y: Integers, effort: Effort, rng: np.random.Generator
+    ) -> Search:
+        """The best of the searches. ``y`` numbers the classes from 0."""
+        least = self.costs.voting(self.classes, 1) + int(self.candidates.luts[1:].min())
+        if self.luts < least:
+            raise FitError(
+                f"A classifier of {self.classes} classes needs {least} LUTs or more, "
+                f"not {self.luts}"
             )
-            advance(1)
-    return state.network()
+        # A product's rounding depends on how it is split, and the model must not.
+        with threadpool_limits(1, user_api="blas"):
+            taught = effort.taught and self._teacher_helps(X, y, rng)
+            teacher = Teacher(X, y, self.classes) if taught else None
+            return self._search(X, y, teacher, effort, rng)
 
+    def _teacher_helps(self, X: NDArray[Any], y: Integers, rng: np.random.Generator) -> bool:
+        """Whether quick networks do as well with a teacher as without, on folds of the rows."""
+        suited = _FEWEST_FOR_A_TEACHER <= len(X) <= MOST_ROWS and np.bincount(y).min() > 1
+        if self.image or self.weights is not None or not suited:
+            return False
+        order = rng.permutation(len(X))
+        order = order[np.argsort(y[order], kind="stable")]
+        folds = [order[fold::_FOLDS] for fold in range(_FOLDS_TRIED)]
 
-class _State:
-    """A network in training, wired to candidates."""
+        def gains(job: tuple[Integers, np.random.Generator]) -> Integers:
+            held, rng = job
+            kept, right = np.setdiff1d(order, held), []
+            for teacher in Teacher(X[kept], y[kept], self.classes), None:
+                search = self._search(X[kept], y[kept], teacher, EFFORTS["low"], rng)
+                right.append(search.network().scores(X[held]).argmax(axis=1) == y[held])
+            return np.asarray(right[0].astype(np.int64) - right[1])
 
-    def __init__(self, classes: int, tuple_size: int, candidates: Candidates) -> None:
-        self._candidates = candidates
-        self._wiring: Integers = np.zeros((classes, 0, tuple_size), np.int64)
-        self._tables: Booleans = np.zeros((classes, 0, 2**tuple_size), bool)
+        with progress.step("Trying a teacher", len(folds)) as advance:
+            jobs = list(zip(folds, rng.spawn(len(folds)), strict=True))
+            gained = np.concatenate(process.each(gains, jobs, advance))
+        # It must not owe its lead to giving up a rare class.
+        labels = y[np.concatenate(folds)]
+        shares = gained / np.bincount(labels)[labels]
+        return bool(gained.sum() >= 0 and shares.sum() >= -np.sqrt(shares @ shares))
 
-    @property
-    def nodes(self) -> int:
-        return int(self._wiring.shape[1])
+    def _search(
+        self, X: Any, y: Integers, teacher: Teacher | None, effort: Effort, rng: np.random.Generator
+    ) -> Search:
+        start = functools.partial(
+            Search, self.classes, self.candidates, self.costs, self.luts, bool(teacher)
+        )
+        row_bytes = self.candidates.padded // 4 + 4 * self.classes
+        plan = _Schedule.plan(effort, X.shape, row_bytes, start(1, rng).nodes.tables.size)
+        searches = list(map(start, _THRIFTS, rng.spawn(plan.starts)))
+        noise = None if self.image else augment.noise(X, y, rng, teacher)
+        strength, blocks = 1.0, list[Block]()
+        rounds = effort.eras * plan.rounds
 
-    def resize(self, nodes: int) -> None:
-        """Drop each class's last nodes, or add unwired ones."""
-        extra = ((0, 0), (0, max(nodes - self.nodes, 0)), (0, 0))
-        self._wiring = np.pad(self._wiring[:, :nodes], extra)
-        self._tables = np.pad(self._tables[:, :nodes], extra)
+        with progress.step(f"Training within {self.luts:,} LUTs", rounds * plan.starts) as advance:
 
-    def comparison_luts(self) -> int:
-        return int(self._candidates.luts[np.unique(self._wiring)].sum())
+            def era(search: Search) -> None:
+                for turn in range(plan.rounds):
+                    process.check_cancelled()
+                    some = [
+                        blocks[(turn * plan.mined + at) % len(blocks)] for at in range(plan.mined)
+                    ]
+                    search.advance(some, plan.batch, plan.sweeps, out_of=rounds * plan.sweeps)
+                    advance(1)
 
-    def scatter_idle_nodes(self, rng: np.random.Generator) -> None:
-        """Wire each node that says nothing to random comparisons that cost nothing more.
+            for _ in range(effort.eras):
+                # A teacher is slow, and its pool has little noise to learn by heart.
+                if not (teacher and blocks):
+                    blocks.clear()
+                    vary = noise or augment.warps(X, y, self.image or (0, 0), strength)
+                    blocks += self._pool(y, vary, plan, rng)
+                process.each(era, searches)
+                error = min(search.error for search in searches) + 1e-4
+                strength = float(np.clip(strength * (_AIMED_ERROR / error) ** 0.4, *_STRENGTHS))
+        return max(searches, key=lambda search: accuracy(blocks[: plan.mined], search.nodes))
 
-        Descent changes one input at a time, so from no inputs it cannot find a rule such as XOR,
-        in which no input helps alone.
-        """
-        idle = (self._tables == self._tables[:, :, :1]).all(axis=2)
-        pool = np.union1d(np.flatnonzero(self._candidates.luts == 0), self._wiring[~idle])[1:]
-        if len(pool):
-            tuple_size = self._wiring.shape[2]
-            for c, n in np.argwhere(idle):
-                picks = rng.choice(pool, min(tuple_size, len(pool)), replace=False)
-                self._wiring[c, n] = np.pad(picks, (0, tuple_size - len(picks)))
-
-    def sweep(
-        self,
-        batch: _Batch,
-        *,
-        luts: int,
-        allowance: int,
-        moves: int,
-        draws: int,
-        rng: np.random.Generator,
-    ) -> None:
-        """Visit every node once."""
-        by_row, by_candidate, y = batch
-        scores = score_rows(by_candidate, self._wiring, self._tables)
-        users = np.bincount(self._wiring.ravel(), minlength=len(self._candidates.luts))
-        alpha = sharpness(self.nodes, self._wiring.shape[2])
-        top = scores.max(axis=0)
-        weights = np.exp(alpha * (scores - top))
-        total = weights.sum(axis=0)
-        # Spent on nodes, a LUT would remove about this share of the loss, so a comparison must
-        # do as well. Before the first sweep the loss says nothing yet, hence the cap.
-        loss = min(np.sum(1 - weights[y, np.arange(len(y))] / total), 0.2 * len(y))
-        price = 0.8 * loss / luts / alpha
-        for c in range(len(scores)):
-            others = np.maximum(total - weights[c], 1e-12 * total)
-            refit_class(
-                by_row,
-                by_candidate,
-                y == c,
-                weights[c] / others,
-                self._wiring[c],
-                self._tables[c],
-                scores[c],
-                users,
-                self._candidates.luts,
-                alpha,
-                price,
-                allowance,
-                moves,
-                draws,
-                rng.random(self.nodes),
-            )
-            total = others + np.exp(alpha * (scores[c] - top))
-
-    def network(self) -> LutNetwork:
-        """The network without candidate 0, or any comparison that no table heeds."""
-        wiring, tables = self._wiring.copy(), self._tables.copy()
-        addresses = np.arange(tables.shape[2])
-        heeded = np.empty(wiring.shape, bool)
-        for k in range(wiring.shape[2]):
-            cleared = tables[:, :, addresses & ~(1 << k)]
-            tables = np.where(wiring[:, :, k, None] == 0, cleared, tables)
-            heeded[:, :, k] = (tables != cleared).any(axis=2)
-        # An idle address bit still needs a wire, and any comparison in use will do.
-        wiring[~heeded] = wiring[heeded][0] if heeded.any() else 1
-        used, renumbered = np.unique(wiring, return_inverse=True)
-        return LutNetwork(
-            self._candidates.features[used],
-            self._candidates.thresholds[used],
-            renumbered.reshape(wiring.shape),
-            np.ascontiguousarray(tables),
+    def _pool(
+        self, y: Integers, vary: augment.Variation, plan: _Schedule, rng: np.random.Generator
+    ) -> list[Block]:
+        """Each row appears as nearly as can be in proportion to its class's weight."""
+        order, count = rng.permutation(len(y)), plan.blocks * plan.block_rows
+        reach = np.cumsum(np.ones(len(y)) if self.weights is None else self.weights[y[order]])
+        rows = order[np.searchsorted(reach, (np.arange(count) + 0.5) * reach[-1] / count)]
+        parts = zip(
+            np.split(rng.permutation(rows), plan.blocks), rng.spawn(plan.blocks), strict=True
+        )
+        return process.each(
+            lambda job: Block.draw(job[0], vary, self.candidates, job[1]), list(parts)
         )

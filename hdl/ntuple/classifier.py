@@ -1,6 +1,6 @@
 """The design of kind ``lut``: comparison trees, RAM nodes, compressor trees and an arg-max."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -9,11 +9,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from fanin.errors import InputError, counted
 from fanin.golden.arrays import Integers
-from fanin.golden.ntuple.network import LutNetwork
+from fanin.golden.ntuple.network import MAX_TOGGLE_BITS, LutNetwork
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.argmax import arg_max
-from fanin.hdl.circuit import ZERO, Circuit
+from fanin.hdl.circuit import ZERO, Circuit, Net
 from fanin.hdl.classifier import ClassifierDesign, labels_of
 from fanin.hdl.compressor import count_ones
 from fanin.hdl.design import Label
@@ -62,16 +63,30 @@ class LutDesign(ClassifierDesign):
         return words
 
     @cached_property
+    def _signals(self) -> list[tuple[int, list[int]]]:
+        """The input field of each signal, and the codes at which it changes."""
+        starts = np.flatnonzero(np.diff(self.network.signals, prepend=-1))
+        groups = np.split(self.cuts, starts[1:])
+        return [
+            (int(self.sources[at]), cuts.tolist()) for at, cuts in zip(starts, groups, strict=True)
+        ]
+
+    @property
+    def _comparisons_summary(self) -> str:
+        bits = sum(len(cuts) > 1 for _, cuts in self._signals)
+        inputs = counted(
+            len(self._signals) - bits, "comparison"
+        ) + f" and {counted(bits, 'raw bit')}" * (bits > 0)
+        return f"{inputs} on {len(self.ports.input.fields):,} of {len(self.features):,} features"
+
+    @cached_property
     def plan(self) -> Plan:
         wiring, stream = self.network.wiring, self.ports.input
         lut_inputs = self.lut_inputs or max(wiring.shape[2], 4)
         circuit = Circuit(input_bits=stream.beat_bits, lut_inputs=lut_inputs)
         fields = [circuit.inputs[field.span] for field in stream.fields]
         circuit.begin("thresholds")
-        passed = [
-            at_least(circuit, fields[source], cut)
-            for source, cut in zip(self.sources.tolist(), self.cuts.tolist(), strict=True)
-        ]
+        passed = [_signal(circuit, fields[source], cuts) for source, cuts in self._signals]
         circuit.begin("nodes")
         votes = [
             [
@@ -101,7 +116,8 @@ class LutDesign(ClassifierDesign):
         )
 
     def score(self, codes: Integers) -> Integers:
-        return _score(codes, self.sources, self.cuts, self.network.wiring, self._words)
+        network = self.network
+        return _score(codes, self.sources, self.cuts, network.signals, network.wiring, self._words)
 
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
         yield from super().corners(rng)
@@ -110,20 +126,39 @@ class LutDesign(ClassifierDesign):
         yield from (("contests", rows) for rows in nodes.contests(rng))
 
 
+def _signal(circuit: Circuit, field: Sequence[Net], cuts: Sequence[int]) -> Net:
+    """Whether an odd number of ``cuts`` are reached. For a bit of the field, that is the bit."""
+    if len(cuts) == 1:
+        return at_least(circuit, field, cuts[0])
+    idle = max(len(field) - MAX_TOGGLE_BITS, 0)
+    if any(cut % 2**idle for cut in cuts):
+        raise InputError(
+            f"A signal may change on the top {MAX_TOGGLE_BITS} bits only, not at {cuts}"
+        )
+    codes = np.arange(2 ** (len(field) - idle)) << idle
+    return circuit.lookup(field[idle:], (codes[:, None] >= cuts).sum(axis=1) % 2)
+
+
 @njit(cache=True, nogil=True)
 def _score(
-    codes: Integers, sources: Integers, cuts: Integers, wiring: Integers, words: NDArray[np.uint64]
+    codes: Integers,
+    sources: Integers,
+    cuts: Integers,
+    signals: Integers,
+    wiring: Integers,
+    words: NDArray[np.uint64],
 ) -> Integers:
     """Each class's count of firing nodes, a lane of rows at a time so that loops vectorise."""
     scores = np.empty((len(codes), len(wiring)), np.int64)
-    passed = np.zeros((len(cuts), _LANES), np.uint8)
+    passed = np.empty((signals[-1] + 1, _LANES), np.uint8)
     address = np.empty(_LANES, np.uint8)
     count = np.empty(_LANES, np.uint64)
     for first in range(0, len(codes), _LANES):
         block = codes[first : first + _LANES]
+        passed[:] = 0
         for lane in range(len(block)):
             for t in range(len(cuts)):
-                passed[t, lane] = block[lane, np.uint64(sources[t])] >= cuts[t]
+                passed[np.uint64(signals[t]), lane] ^= block[lane, np.uint64(sources[t])] >= cuts[t]
         for c in range(len(wiring)):
             count[:] = 0
             for n in range(wiring.shape[1]):

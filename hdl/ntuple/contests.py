@@ -10,7 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fanin.golden.arrays import Booleans, Floats, Integers
+from fanin.golden.arrays import Floats, Integers
+from fanin.golden.ntuple.network import LutNetwork
 
 # Missing a contestant's goal by one vote weighs as much as this many votes for other classes.
 _GOAL_WEIGHT = 4
@@ -39,13 +40,15 @@ class _Place(NamedTuple):
 class Contests:
     """A Metropolis walk from codes of 0. Comparison ``t`` is ``codes[features[t]] >= cuts[t]``."""
 
-    def __init__(
-        self, features: Integers, cuts: Integers, wiring: Integers, tables: Booleans, columns: int
-    ) -> None:
+    def __init__(self, network: LutNetwork, cuts: Integers, columns: int) -> None:
+        features, wiring, tables = network.features, network.wiring, network.tables
         self._classes, self._nodes, tuple_size = wiring.shape
-        comparisons = wiring.ravel()
+        # An address bit has a wire from each comparison that flips it.
+        starts, stops = (np.searchsorted(network.signals, wiring.ravel() + up) for up in (0, 1))
+        places = np.repeat(np.arange(wiring.size, dtype=np.uint32), stops - starts)
+        comparisons = starts[places] + np.arange(len(places)) - np.searchsorted(places, places)
         order = np.lexsort((cuts[comparisons], features[comparisons]))
-        node, bit = np.divmod(order.astype(np.uint32), np.uint32(tuple_size))
+        node, bit = np.divmod(places[order], np.uint32(tuple_size))
         flat = tables.reshape(-1, 2**tuple_size).astype(np.int8)
         self._wires = _Wires(
             node, node // np.uint32(self._nodes), (1 << bit).astype(np.uint8), flat

@@ -1,24 +1,18 @@
 """Which fan-in minimises AT²? Beiu answers on paper, and this answers by measurement."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from fanin import progress
 from fanin.data import Source
-from fanin.data.whole import whole_number
 from fanin.errors import InputError, ToolError, choose
 from fanin.files import PathLike, check_writable, write_files
-from fanin.flow.inputs import checked_seed
+from fanin.flow.inputs import Numbers, checked_seed, listed_values, whole_numbers
 from fanin.flow.theory import comparators, linking, pages
 from fanin.flow.theory.results import Study
 from fanin.fpga.families import Family, find_family
 
-#: Numbers, or text such as ``"4,6,8-12"``.
-Numbers = int | str | Iterable[int | str]
-
 _FAMILIES = ("ice40", "ecp5", "asic")
-_LONGEST_RANGE = 1024
 _OPTIONS = {
     "comparator": ("bits", "form"),
     "lut": ("data", "accuracy", "label", "test", "effort"),
@@ -40,6 +34,7 @@ def theory(
     label: str | None = None,
     test: Source | None = None,
     effort: str | None = None,
+    scheduler: str | None = None,
     seed: int = 0,
 ) -> Study:
     """Set Beiu's formulas beside circuits that are built, and measure some on each ``family``.
@@ -47,6 +42,7 @@ def theory(
     If ``output`` is given, ``theory.html``, ``theory.json`` and ``theory.csv`` are written there.
     The ``kind`` is ``comparator``; ``lut`` for N-tuple classifiers of ``data``, whose ``fan_in``
     is their tuple size; or ``pcnn``, whose ``fan_in`` is the neighbours that a neuron hears.
+    ``scheduler`` is the address of a Dask cluster to do the work.
     """
     seed = checked_seed(seed)
     options = {
@@ -66,54 +62,31 @@ def theory(
         raise InputError(f"{option} is not for the study of --kind {kind}")
     if output is not None:
         check_writable(output, folder=True)
-    widths, fan_ins = _numbers(bits, "--bits"), _numbers(fan_in, "--fan-in")
+    widths, fan_ins = whole_numbers(bits, "--bits"), whole_numbers(fan_in, "--fan-in")
     # A pulse-coupled core takes several times as long to measure as a comparator.
     families = _families(family or ("ecp5" if kind.lower() == "pcnn" else None), liberty)
     if kind.lower() == "pcnn":
-        study = linking.study(fan_ins, families, seed)
+        study = linking.study(fan_ins, families, seed, scheduler)
     elif kind.lower() == "comparator":
-        study = comparators.study(widths, fan_ins, families, form or "auto", seed)
+        study = comparators.study(widths, fan_ins, families, form or "auto", seed, scheduler)
     elif data is None:
         raise InputError("The study of --kind lut needs DATA to train on")
     else:
         from fanin.flow.theory import tuples
 
         rows = tuples.split(data, label, test, seed)
-        study = tuples.study(rows, fan_ins, families, accuracy, effort or "normal", seed)
+        study = tuples.study(rows, fan_ins, families, accuracy, effort or "normal", seed, scheduler)
     if output is not None:
         with progress.step("Drawing the report"):
             write_files(Path(output), pages.files(study))
     return study
 
 
-def _listed(value: object) -> list[object]:
-    if isinstance(value, str):
-        return list(re.findall(r"[^\s,]+", value))
-    return [x for part in value for x in _listed(part)] if isinstance(value, Iterable) else [value]
-
-
-def _numbers(value: Numbers | None, option: str) -> list[int] | None:
-    if value is None:
-        return None
-    numbers = set[int]()
-    for part in _listed(value):
-        if span := re.fullmatch(r"(\d{1,9})(?:-|\.\.|:)(\d{1,9})", str(part)):
-            first, last = int(span[1]), int(span[2])
-            if not 0 <= last - first < _LONGEST_RANGE:
-                raise InputError(
-                    f"A range of {option} rises by under {_LONGEST_RANGE}, unlike {part}"
-                )
-            numbers.update(range(first, last + 1))
-        else:
-            numbers.add(whole_number(part, f"Each of {option}"))
-    if not numbers:
-        raise InputError(f"{option} needs at least one number")
-    return sorted(numbers)
-
-
 def _families(names: str | Iterable[str] | None, liberty: PathLike | None) -> list[Family]:
     choices = {name: name for name in (*_FAMILIES, "none")}
-    chosen = [choose("family to measure", str(n), choices) for n in _listed(names or _FAMILIES)]
+    chosen = [
+        choose("family to measure", str(n), choices) for n in listed_values(names or _FAMILIES)
+    ]
     if "none" in chosen and len(set(chosen)) > 1:
         raise InputError("The family none cannot be given with another")
     if liberty is not None and "asic" not in chosen:

@@ -35,6 +35,7 @@ def study(
     families: Sequence[Family],
     form: str,
     seed: int,
+    scheduler: str | None,
 ) -> Study:
     """Every width and fan-in that is given is measured. Of the defaults, a subset is."""
     points = len(widths or WIDTHS) * len(fan_ins or FAN_INS)
@@ -80,7 +81,7 @@ def study(
                 rows.append(_row(design))
             advance(1)
     done, not_measured = measure_rows(
-        rows, chosen, families, seed, flattened=widths or _FLATTENED_WIDTHS
+        rows, chosen, families, seed, scheduler, flattened=widths or _FLATTENED_WIDTHS
     )
 
     names = tuple(family.name for family in families)

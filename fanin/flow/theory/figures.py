@@ -1,18 +1,17 @@
 """The plots of a study. The paper's two figures are redrawn from its formulas."""
 
-import base64
-import io
 import itertools
 import statistics
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
+from fanin.flow.plots import STYLE, Plot, plain_log, url
 from fanin.flow.theory import verdicts
 from fanin.flow.theory.results import Study
 from fanin.golden.threshold import formulas
@@ -20,36 +19,16 @@ from fanin.golden.threshold.comparison import logarithmic_fan_in
 from fanin.golden.threshold.propositions import OPTIMUM
 
 _LOOKS = {"ice40": ("#d55e00", "o"), "ecp5": ("#0072b2", "s"), "asic": ("#009e73", "^")}
-_STYLE: Any = {
-    "svg.hashsalt": "fanin",
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "legend.frameon": False,
-}
 _DRAWN_FAN_INS = (4, 5, 6, 7, 8, 9, 10)
 _MOST_PANELS = 6
 
 
-class Plot(NamedTuple):
-    """``source`` is a data URL."""
-
-    title: str
-    caption: str
-    source: str
-
-
 def plots(study: Study) -> list[Plot]:
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         drawn = {"lut": _tuple_plots, "pcnn": _linking_plots}.get(study.kind, _comparator_plots)(
             study
         )
-        return [Plot(title, caption, _url(figure)) for title, caption, figure in drawn]
-
-
-def _url(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+        return [Plot(title, caption, url(figure)) for title, caption, figure in drawn]
 
 
 def _comparator_plots(study: Study) -> Iterator[tuple[str, str, Figure]]:
@@ -96,11 +75,6 @@ def _fitted(measured: dict[str, verdicts.Curves], formula: verdicts.Curves) -> P
     return fitted
 
 
-def _plain_log(axis: Any) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
-
-
 def _legend(figure: Figure, handles: Sequence[Any], columns: int = 7) -> None:
     unique = {handle.get_label(): handle for handle in handles}
     figure.legend(handles=list(unique.values()), loc="outside lower center", ncols=columns)
@@ -133,7 +107,7 @@ def _valleys(curves: dict[str, verdicts.Curves], measured: dict[str, verdicts.Cu
         axes.set_yscale("log", base=2)
         axes.set_ylabel("AT² over its least" if index % columns == 1 % columns else "")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 10]))
-        _plain_log(axes.yaxis)
+        plain_log(axes.yaxis)
     _legend(figure, handles)
     return figure
 
@@ -151,7 +125,7 @@ def _contest(study: Study) -> Figure:
     axes.set_xscale("log", base=2)
     axes.set_yscale("log", base=2)
     for axis in (axes.xaxis, axes.yaxis):
-        _plain_log(axis)
+        plain_log(axis)
     _legend(figure, handles)
     return figure
 
@@ -226,7 +200,7 @@ def _ranges(study: Study, points: Points) -> Figure:
         whole.set(title=f"({'ace'[line]}) {low} to {high:,} bits", ylabel="AT²")
         detail.set(title=f"({'bdf'[line]}) detail", ylabel="AT² over the best")
         detail.set_yscale("log", base=2)
-        _plain_log(detail.yaxis)
+        plain_log(detail.yaxis)
     _legend(figure, handles, 6)
     return figure
 

@@ -30,7 +30,9 @@ def nearest_kernel(fan_in: int) -> list[list[float]]:
     return kernel
 
 
-def study(fan_ins: Sequence[int] | None, families: Sequence[Family], seed: int) -> Study:
+def study(
+    fan_ins: Sequence[int] | None, families: Sequence[Family], seed: int, scheduler: str | None
+) -> Study:
     """A is the core's area for each neuron circuit, and T is the clock's period: one update."""
     if not families:
         raise InputError(
@@ -48,7 +50,7 @@ def study(fan_ins: Sequence[int] | None, families: Sequence[Family], seed: int) 
         for fan_in in fan_ins or FAN_INS
     ]
     rows = [Row(d.architecture, d.pixel_bits, len(d.datapath.taps), None) for d in designs]
-    done, not_measured = measure_rows(rows, dict(enumerate(designs)), families, seed)
+    done, not_measured = measure_rows(rows, dict(enumerate(designs)), families, seed, scheduler)
     each = tuple(
         replace(
             row,

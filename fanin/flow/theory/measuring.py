@@ -1,15 +1,16 @@
 """Measuring many designs on several families. Every step is cached, so a sweep resumes."""
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
-from fanin import progress
+from fanin.flow import runner
 from fanin.flow.choice import measure_unpipelined
 from fanin.flow.theory.results import Measured, Row
 from fanin.fpga.families import Family
-from fanin.tools import process, yowasp
+from fanin.tools import yowasp
 from fanin.tools.process import TimeLimitError
 
 
@@ -18,6 +19,7 @@ def measure_rows(
     designs: Mapping[int, Any],
     families: Sequence[Family],
     seed: int,
+    scheduler: str | None,
     *,
     flattened: Collection[int] = (),
 ) -> tuple[tuple[Row, ...], tuple[str, ...]]:
@@ -35,24 +37,11 @@ def measure_rows(
         if kept or (row.counted and row.bits in flattened)
     ]
 
-    def measure(job: tuple[Any, Family, bool]) -> Measured | str:
-        design, family, kept = job
-        try:
-            found = measure_unpipelined(design, family, seed, flatten=not kept)
-        except TimeLimitError as error:
-            found = str(error).partition("\n")[0]
-        if isinstance(found, str):
-            return f"{design.summary}, on {family.name}. {found}"
-        figures = found.area, family.unit, round(found.period_ns, 3), round(found.at2, 3)
-        return Measured(family.name, kept, found.device, *figures)
-
     results: dict[Any, list[Measured | str]] = {design: [] for design in owners}
-    if jobs:
-        with progress.step(f"Measuring {len(owners)} circuits", len(jobs)) as advance:
-            for (design, _, _), found in zip(
-                jobs, process.each(measure, jobs, advance), strict=True
-            ):
-                results[design].append(found)
+    work = functools.partial(_measure, seed)
+    found_by_job = runner.results(f"Measuring {len(owners)} circuits", work, jobs, scheduler)
+    for (design, _, _), measured in zip(jobs, found_by_job, strict=True):
+        results[design].append(measured)
     done = [
         replace(row, measured=tuple(m for m in results[designs[at]] if isinstance(m, Measured)))
         if at in designs
@@ -61,6 +50,18 @@ def measure_rows(
     ]
     reasons = (m for found in results.values() for m in found if isinstance(m, str))
     return tuple(done), tuple(dict.fromkeys(reasons))
+
+
+def _measure(seed: int, job: tuple[Any, Family, bool]) -> Measured | str:
+    design, family, kept = job
+    try:
+        found = measure_unpipelined(design, family, seed, flatten=not kept)
+    except TimeLimitError as error:
+        found = str(error).partition("\n")[0]
+    if isinstance(found, str):
+        return f"{design.summary}, on {family.name}. {found}"
+    figures = found.area, family.unit, round(found.period_ns, 3), round(found.at2, 3)
+    return Measured(family.name, kept, found.device, *figures)
 
 
 def tool_versions(families: Sequence[Family]) -> dict[str, str]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanin import progress
 from fanin.data import Dataset, Source, load_test, load_training
 from fanin.errors import FitError, InputError
+from fanin.flow import runner
 from fanin.flow.evaluate import hold_out
 from fanin.flow.inputs import noted
 from fanin.flow.theory.measuring import measure_rows, tool_versions
@@ -74,6 +74,7 @@ def study(
     accuracy: float | None,
     effort: str,
     seed: int,
+    scheduler: str | None,
 ) -> Study:
     """For each tuple size, about the smallest network that reaches ``accuracy``.
 
@@ -91,30 +92,33 @@ def study(
             tuple_size=size,
             lut_inputs=_LUT_INPUTS,
             effort=effort,
+            # Beiu's gates compare, so the paper's measure has no price for a bit read as it is.
+            raw_bits=False,
             image=rows.training.schema.image,
             random_state=seed,
         ).fit(rows.training.X, np.asarray(rows.training.y))
         return _Trial(estimator, _accuracy(estimator, rows.validation))
 
-    with progress.step("Training at each tuple size", 2 * len(sizes)) as advance:
-        usual = process.each(lambda size: train(size, None), sizes, advance)
-        goal = accuracy or statistics.median(trial.accuracy for trial in usual) - _SHORTFALL
+    usual = runner.results(
+        "Training at each tuple size", lambda n: train(n, None), sizes, scheduler
+    )
+    goal = accuracy or statistics.median(trial.accuracy for trial in usual) - _SHORTFALL
 
-        def smallest(best: _Trial) -> _Trial:
-            size, fails = best.estimator.tuple_size, best.estimator.luts_ * _SMALLEST_SHARE
-            if best.accuracy < goal:
-                fails, best = best.estimator.luts_, train(size, 2 * best.estimator.luts_)
-            for _ in range(_HALVINGS if best.accuracy >= goal else 0):
-                process.check_cancelled()
-                luts = round(math.sqrt(fails * best.estimator.luts_))
-                try:
-                    trial = train(size, luts)
-                except FitError:
-                    trial = None
-                fails, best = (fails, trial) if trial and trial.accuracy >= goal else (luts, best)
-            return best
+    def smallest(best: _Trial) -> _Trial:
+        size, fails = best.estimator.tuple_size, best.estimator.luts_ * _SMALLEST_SHARE
+        if best.accuracy < goal:
+            fails, best = best.estimator.luts_, train(size, 2 * best.estimator.luts_)
+        for _ in range(_HALVINGS if best.accuracy >= goal else 0):
+            process.check_cancelled()
+            luts = round(math.sqrt(fails * best.estimator.luts_))
+            try:
+                trial = train(size, luts)
+            except FitError:
+                trial = None
+            fails, best = (fails, trial) if trial and trial.accuracy >= goal else (luts, best)
+        return best
 
-        trials = process.each(smallest, usual, advance)
+    trials = runner.results("Finding the smallest of each", smallest, usual, scheduler)
 
     found, designs = [], {}
     for at, (estimator, reached) in enumerate(trials):
@@ -131,7 +135,7 @@ def study(
         found.append(Row("lut", sum(widths), size, cost, learning=learning))
         if learning.reached:
             designs[at] = design
-    done, not_measured = measure_rows(found, designs, families, seed)
+    done, not_measured = measure_rows(found, designs, families, seed, scheduler)
     names, verdicts = tuple(f.name for f in families), tuple(_verdicts(done, rows, goal))
     return Study(
         "lut", names, seed, verdicts, (), {}, {}, done, not_measured, tool_versions(families)

@@ -1,0 +1,50 @@
+"""Setting a design's pipeline depth for a clock."""
+
+import math
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from fanin import progress
+from fanin.errors import FitError, InputError
+from fanin.flow.choice import route_alone
+from fanin.fpga.families import Family
+from fanin.hdl.design import Design
+from fanin.hdl.pipeline import PlannedDesign
+
+
+def check_clock(mhz: object, design_class: type[Design]) -> None:
+    if not (isinstance(mhz, Real) and 0 < float(mhz) < math.inf):
+        raise InputError(f"--clock is a frequency in MHz, above 0, not {mhz!r}")
+    if not issubclass(design_class, PlannedDesign):
+        raise InputError(f"The kind {design_class.kind} has a fixed pipeline, and takes no --clock")
+
+
+def pipelined_for(design: Any, family: Family, mhz: float, seed: int) -> Any:
+    """``design`` in the fewest cycles that route at ``mhz``, as ``report`` routes it.
+
+    The search starts from the family's usual delays, which decide alone where there is no router.
+    """
+    check_clock(mhz, type(design))
+    levels = max(len(design.plan.levels()), 1)
+    # For each number of cycles, the least depth spreads the levels most evenly.
+    depths = sorted({-(-levels // cycles) for cycles in range(1, levels + 1)})
+    register_ns, level_ns = family.usual_delays
+    at = max(sum(register_ns + depth * level_ns <= 1000 / mhz for depth in depths) - 1, 0)
+    if not family.devices:
+        progress.note(f"{family.name} is not routed, so the depth for {mhz:g} MHz is an estimate.")
+        return replace(design, logic_depth=depths[at])
+
+    reached: dict[int, float] = {}
+    while 0 <= at < len(depths) and at not in reached:
+        found = route_alone(replace(design, logic_depth=depths[at]), family, seed)
+        if isinstance(found, str):
+            raise FitError(f"The core cannot be routed to try its clock. {found}")
+        reached[at] = 1000 / found.period_ns
+        at += 1 if reached[at] >= mhz else -1
+    if not (met := [at for at, fmax in reached.items() if fmax >= mhz]):
+        raise FitError(
+            f"With a register after every LUT the core routes at {reached[0]:.0f} MHz on "
+            f"{family.name}, short of {mhz:g}. Give a lower --clock."
+        )
+    return replace(design, logic_depth=depths[max(met)])
