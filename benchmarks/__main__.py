@@ -20,6 +20,8 @@ from benchmarks.measure import Workspace
 
 SUITES = {
     "classifiers": classifiers.rows,
+    "clock": classifiers.clock,
+    "scaling": classifiers.scaling,
     "comparators": comparators.rows,
     "cosimulation": cosimulation.rows,
     "commands": commands.rows,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.datasets import LETTER, MNIST
 from benchmarks.measure import Cost, Workspace
+from fanin import load
 
 
 def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
@@ -25,6 +26,7 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
         yield row("`fanin verify --formal` on it", fanin("verify", "greater.fanin", "--formal"))
     for study in (
         "new comparator --bits 64 --fan-in auto",
+        "sweep digits --luts 100,300,1000",
         "theory --family none",
         "theory",
         "theory --kind lut digits",
@@ -38,4 +40,5 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
     ):
         train, test = data.files(workspace.data)
         cost = fanin("run", train, "--test", test, *options.split(), "-o", data.name)
-        yield row(f"`fanin run` on {data.name}, `{options}`", cost)
+        accuracy = load(workspace.folder / data.name / "model.fanin").evaluation.accuracy
+        yield row(f"`fanin run` on {data.name}, `{options}`: {accuracy:.2%}", cost)

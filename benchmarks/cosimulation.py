@@ -48,8 +48,8 @@ def plain_bench(model: Path, folder: Path) -> Callable[[], float]:
 
 
 def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
-    for data in (LETTER, MNIST):
-        model, test = workspace.model(data, 0)[0], data.files(workspace.data)[1]
+    for data, luts in (LETTER, 1600), (MNIST, 1300):
+        model, test = workspace.model(data, luts, 0, "normal")[0], data.files(workspace.data)[1]
         plain = plain_bench(model, workspace.folder / f"plain-{data.name}")
         ours, theirs = [], []
         for _ in range(_REPEATS):

@@ -36,22 +36,18 @@ class DataSet:
     name: str
     train: str
     test: str
-    luts: int
 
     def files(self, folder: Path) -> tuple[Path, Path]:
         return find(folder, self.train), find(folder, self.test)
 
 
-LETTER = DataSet("Letter", "letter/train.csv", "letter/test.csv", 1600)
-MNIST = DataSet(
-    "MNIST", "mnist/train-images-idx3-ubyte.gz", "mnist/t10k-images-idx3-ubyte.gz", 1300
-)
+LETTER = DataSet("Letter", "letter/train.csv", "letter/test.csv")
+MNIST = DataSet("MNIST", "mnist/train-images-idx3-ubyte.gz", "mnist/t10k-images-idx3-ubyte.gz")
 FASHION = DataSet(
     "Fashion-MNIST",
     "fashion-mnist/train-images-idx3-ubyte.gz",
     "fashion-mnist/t10k-images-idx3-ubyte.gz",
-    800,
 )
-SATIMAGE = DataSet("Satimage", "satimage/train.csv", "satimage/test.csv", 180)
+SATIMAGE = DataSet("Satimage", "satimage/train.csv", "satimage/test.csv")
 CONCRETE = "concrete/data.csv"
 LASER = "santafe-laser/data.csv"

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import fanin
@@ -31,7 +31,6 @@ class Cost:
 class Workspace:
     folder: Path
     data: Path
-    _models: dict[tuple[str, int], tuple[Path, Cost]] = field(default_factory=dict)
 
     def python(self, *arguments: object, first_run: bool = False) -> Cost:
         """Run Python with an empty build cache. On a ``first_run``, numba's is empty too."""
@@ -51,14 +50,9 @@ class Workspace:
     def fanin(self, *arguments: object, first_run: bool = False) -> Cost:
         return self.python("-m", "fanin", *arguments, first_run=first_run)
 
-    def model(self, data: DataSet, seed: int) -> tuple[Path, Cost]:
+    def model(self, data: DataSet, luts: int, seed: int, effort: str) -> tuple[Path, Cost]:
         """The model that the ordinary command trains for xc7, and what the command took."""
-        if (data.name, seed) not in self._models:
-            path = self.folder / f"{data.name}-{seed}.fanin"
-            train, test = data.files(self.data)
-            options = ["--luts", data.luts, "--family", "xc7", "--seed", seed, "-o", path]
-            self._models[data.name, seed] = (
-                path,
-                self.fanin("train", train, "--test", test, *options),
-            )
-        return self._models[data.name, seed]
+        path = self.folder / f"{data.name}-{luts}-{seed}-{effort}.fanin"
+        train, test = data.files(self.data)
+        options = ["--luts", luts, "--family", "xc7", "--effort", effort, "--seed", seed]
+        return path, self.fanin("train", train, "--test", test, *options, "-o", path)

@@ -40,7 +40,7 @@ class Router:
     extension: str
     #: nextpnr's name for the cell that holds a LUT.
     logic_cell: str
-    #: The placer for a core with block RAM.
+    #: The placer for a core that takes much of the block RAM.
     ram_placer: str = "heap"
 
 
@@ -114,7 +114,7 @@ ECP5 = Family(
         ram_placer="static",
     ),
     devices=(ECP5_25F, ECP5_45F, ECP5_85F),
-    usual_delays=(1.8, 1.3),
+    usual_delays=(1.2, 0.95),
 )
 XC7 = Family(
     name="xc7",

@@ -109,7 +109,7 @@ class Target:
         self._check_luts()
         seconds = 120 + (self.core.total.luts + self.core.total.flip_flops) / 8
         options = [f"--{self.router.writes}", "routed.txt", "--timing-allow-fail"]
-        if self.core.total.ram_bits:
+        if 4 * self.core.total.ram_bits > self.device.ram.bits:
             options += ["--placer", self.router.ram_placer]
         for attempt in range(seed, seed + _SEEDS):
             try:

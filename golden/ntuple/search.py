@@ -1,6 +1,7 @@
 """One search for a classifier's wiring and tables, within a budget of LUTs."""
 
 import bisect
+import enum
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,14 @@ _INERTIA = 0.05
 _PRICE = 0.9
 
 
+class Style(enum.Enum):
+    PLAIN = enum.auto()
+    #: Votes count for less, so that more must agree. That suits noisy labels.
+    SOFT = enum.auto()
+    #: The pool's targets are a teacher's.
+    TAUGHT = enum.auto()
+
+
 def _sharpness(classes: int, nodes: int, tuple_size: int, hardness: float) -> float:
     """The softmax's α: what one vote is worth.
 
@@ -46,12 +55,12 @@ class Search:
         candidates: Candidates,
         costs: CostTable,
         luts: int,
-        taught: bool,
+        style: Style,
         thrift: float,
         rng: np.random.Generator,
     ) -> None:
         self._classes, self._candidates, self._costs = classes, candidates, costs
-        self._luts, self._taught, self._thrift, self._rng = luts, taught, thrift, rng
+        self._luts, self._style, self._thrift, self._rng = luts, style, thrift, rng
         self._dice, self._swept, self._settled = np.empty(0, np.float32), 0, False
         self._hardness: float | None = None
         #: As of the last round: the softmax's α, and the share of the pool's targets missed.
@@ -103,9 +112,12 @@ class Search:
             self._hardness = float(np.interp(np.log(self.error + 1e-9), np.log(_EASY_HARD), [0, 1]))
         hardness = self._hardness or 0.0
         self.sharpness = _sharpness(self._classes, self._count, self._costs.tuple_size, hardness)
+        self.sharpness *= 0.55 if self._style is Style.SOFT else 1
         # With a teacher's endless rows, the end can be spent on accuracy itself. Without one, that
         # learns the rows by heart.
-        boldness = self._taught * hardness * float(np.clip(10 * (done - _BOLD), 0, 1))
+        boldness = (
+            (self._style is Style.TAUGHT) * hardness * float(np.clip(10 * (done - _BOLD), 0, 1))
+        )
         alpha = self.sharpness * 1.8**boldness
         batch = hard_rows(blocks, self.nodes, alpha, boldness, rows, self._rng)
         if len(self._dice) < rows + _THROWS:

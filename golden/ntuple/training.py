@@ -1,6 +1,8 @@
 """Fitting a classifier to a budget of LUTs: how much to search, and on which rows."""
 
 import functools
+import itertools
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,7 +18,7 @@ from fanin.golden.ntuple.bits import LANES
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
 from fanin.golden.ntuple.pool import Block, accuracy
-from fanin.golden.ntuple.search import Search
+from fanin.golden.ntuple.search import Search, Style
 from fanin.golden.ntuple.teacher import MOST_ROWS, Teacher
 from fanin.tools import process
 
@@ -31,27 +33,28 @@ class Effort:
     #: The pool has up to this many batches' worth of rows, and is drawn afresh ``eras`` times.
     batches: int
     eras: int
-    #: Whether a teacher is tried.
-    taught: bool
+    #: Whether each style is tried first.
+    tries: bool
+    block_rows: int = 16_384
 
 
 EFFORTS = {
-    "low": Effort(2_000, (10, 20), starts=1, batches=2, eras=1, taught=False),
-    "normal": Effort(12_000, (24, 120), starts=2, batches=8, eras=2, taught=True),
-    "high": Effort(60_000, (144, 360), starts=6, batches=20, eras=6, taught=True),
+    "low": Effort(2_000, (10, 20), starts=1, batches=2, eras=1, tries=False),
+    "normal": Effort(12_000, (24, 120), starts=2, batches=8, eras=2, tries=True),
+    "high": Effort(60_000, (144, 360), starts=6, batches=20, eras=6, tries=True),
 }
+_TRIAL = Effort(1_000, (8, 16), starts=1, batches=3, eras=1, tries=False, block_rows=6144)
 
-_BLOCK_ROWS = 16_384
 _MOST_BLOCKS_IN_A_BATCH = 3
 _MOST_REPEATS = 30
 _POOL_BYTES = 640 * 2**20
 _BLOCK_BYTES = 128 * 2**20
-_FEWEST_FOR_A_TEACHER = 50
-_FOLDS, _FOLDS_TRIED = 5, 4
+_FEWEST_TO_TRY = 50
+_FOLDS, _MOST_FOLDS, _ROWS_HELD = 5, 3, 2400
 #: Each start prices comparisons differently, and so has its own share of nodes.
 _THRIFTS = (1.0, 1.5, 0.7, 2.2, 1.2, 1.8)
 # Pictures are bent until the network misses this share of them, within these strengths.
-_AIMED_ERROR, _STRENGTHS = 0.012, (0.4, 2.0)
+_AIMED_ERROR, _STRENGTHS = 0.007, (0.4, 2.0)
 
 
 def suggested_luts(rows: int, classes: int, candidates: Candidates, costs: CostTable) -> int:
@@ -76,7 +79,7 @@ class _Schedule:
     @classmethod
     def plan(cls, effort: Effort, shape: tuple[int, ...], row_bytes: int, nodes: int) -> Self:
         rows = min(
-            _BLOCK_ROWS, _MOST_REPEATS * shape[0], _BLOCK_BYTES // (row_bytes + 16 * shape[1])
+            effort.block_rows, _MOST_REPEATS * shape[0], _BLOCK_BYTES // (row_bytes + 16 * shape[1])
         )
         rows = -(-rows // LANES) * LANES
         in_a_batch = min(max(shape[0] // rows, 1), _MOST_BLOCKS_IN_A_BATCH)
@@ -125,40 +128,51 @@ class Trainer:
             )
         # A product's rounding depends on how it is split, and the model must not.
         with threadpool_limits(1, user_api="blas"):
-            taught = effort.taught and self._teacher_helps(X, y, rng)
-            teacher = Teacher(X, y, self.classes) if taught else None
-            return self._search(X, y, teacher, effort, rng)
+            style = self._best_style(X, y, rng) if effort.tries else Style.PLAIN
+            return self._search(X, y, style, effort, rng)
 
-    def _teacher_helps(self, X: NDArray[Any], y: Integers, rng: np.random.Generator) -> bool:
-        """Whether quick networks do as well with a teacher as without, on folds of the rows."""
-        suited = _FEWEST_FOR_A_TEACHER <= len(X) <= MOST_ROWS and np.bincount(y).min() > 1
-        if self.image or self.weights is not None or not suited:
-            return False
+    def _best_style(self, X: NDArray[Any], y: Integers, rng: np.random.Generator) -> Style:
+        """The one in which quick networks do best, on folds of the rows."""
+        if self.image or len(X) < _FEWEST_TO_TRY or np.bincount(y).min() < 2:
+            return Style.PLAIN
+        styles = [Style.PLAIN, Style.SOFT]
+        styles += [Style.TAUGHT] * (self.weights is None and len(X) <= MOST_ROWS)
         order = rng.permutation(len(X))
         order = order[np.argsort(y[order], kind="stable")]
-        folds = [order[fold::_FOLDS] for fold in range(_FOLDS_TRIED)]
+        count = min(math.ceil(_FOLDS * _ROWS_HELD / len(X)), _MOST_FOLDS)
+        folds = [order[fold::_FOLDS] for fold in range(count)]
+        trials = list(itertools.product(styles, folds))
 
-        def gains(job: tuple[Integers, np.random.Generator]) -> Integers:
-            held, rng = job
-            kept, right = np.setdiff1d(order, held), []
-            for teacher in Teacher(X[kept], y[kept], self.classes), None:
-                search = self._search(X[kept], y[kept], teacher, EFFORTS["low"], rng)
-                right.append(search.network().scores(X[held]).argmax(axis=1) == y[held])
-            return np.asarray(right[0].astype(np.int64) - right[1])
+        def right(job: tuple[tuple[Style, Integers], np.random.Generator]) -> Any:
+            (style, held), rng = job
+            kept = np.setdiff1d(order, held)
+            search = self._search(X[kept], y[kept], style, _TRIAL, rng)
+            return search.network().scores(X[held]).argmax(axis=1) == y[held]
 
-        with progress.step("Trying a teacher", len(folds)) as advance:
-            jobs = list(zip(folds, rng.spawn(len(folds)), strict=True))
-            gained = np.concatenate(process.each(gains, jobs, advance))
-        # It must not owe its lead to giving up a rare class.
+        with progress.step("Trying ways to train", len(trials)) as advance:
+            found = process.each(
+                right, list(zip(trials, rng.spawn(len(trials)), strict=True)), advance
+            )
         labels = y[np.concatenate(folds)]
-        shares = gained / np.bincount(labels)[labels]
-        return bool(gained.sum() >= 0 and shares.sum() >= -np.sqrt(shares @ shares))
+        worth = np.ones(len(labels)) if self.weights is None else self.weights[labels]
+        plain, soft, *taught = np.concatenate(found).reshape(len(styles), -1) * worth
+        style, best = (Style.SOFT, soft) if soft.sum() > plain.sum() else (Style.PLAIN, plain)
+        # A teacher gains more from a long search than from a quick one, so it may be a standard
+        # error behind. But it must not owe its place to giving up a rare class.
+        for gains in (each - best for each in taught):
+            shares = gains / np.bincount(labels)[labels]
+            if gains.sum() >= -np.hypot.reduce(gains) and shares.sum() >= -2 * np.hypot.reduce(
+                shares
+            ):
+                return Style.TAUGHT
+        return style
 
     def _search(
-        self, X: Any, y: Integers, teacher: Teacher | None, effort: Effort, rng: np.random.Generator
+        self, X: Any, y: Integers, style: Style, effort: Effort, rng: np.random.Generator
     ) -> Search:
+        teacher = Teacher(X, y, self.classes) if style is Style.TAUGHT else None
         start = functools.partial(
-            Search, self.classes, self.candidates, self.costs, self.luts, bool(teacher)
+            Search, self.classes, self.candidates, self.costs, self.luts, style
         )
         row_bytes = self.candidates.padded // 4 + 4 * self.classes
         plan = _Schedule.plan(effort, X.shape, row_bytes, start(1, rng).nodes.tables.size)

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_digits, load_wine, make_classification
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fanin import LutClassifier, Model
 from fanin.errors import FitError, InputError
+from fanin.golden.ntuple.costs import handshake_luts
+from fanin.golden.ntuple.teacher import Teacher
 
 
 def quick(**options):
@@ -74,6 +77,9 @@ def test_a_constant_column_is_never_compared():
         ({"luts": 10**7}, [[0], [1]], [0, 1], InputError, "luts must be .*, not 10000000"),
         ({"tuple_size": 7}, [[0], [1]], [0, 1], InputError, "2 to 6, not 7"),
         ({"effort": "max"}, [[0], [1]], [0, 1], InputError, "low, normal or high, not 'max'"),
+        ({"class_weight": {2: 1}}, [[0], [1]], [0, 1], InputError, "names 2, and the labels"),
+        ({"class_weight": {1: -1}}, [[0], [1]], [0, 1], InputError, "0 or more, not -1"),
+        ({"class_weight": "even"}, [[0], [1]], [0, 1], InputError, "balanced, or a weight"),
         ({"image": (2, 2)}, [[0], [1]], [0, 1], InputError, "4 pixels, but the rows have 1"),
     ],
 )
@@ -94,3 +100,38 @@ def test_a_sparse_column_with_an_outlier():
     amount = np.where(rng.random(3000) < 0.03, rng.uniform(1, 20, 3000), 0)
     amount[0] = 10_000
     assert quick().fit(amount[:, None], amount > 0).score(amount[:, None], amount > 0) > 0.998
+
+
+@pytest.mark.parametrize("weights", ["balanced", {1: 30}, {"1": 30.0, "0": 1}])
+def test_class_weights_keep_a_rare_class(weights):
+    rng = np.random.default_rng(0)
+    y = (rng.random(20_000) < 0.03).astype(int)
+    X = rng.normal(size=(20_000, 2)) + y[:, None]
+    plain, weighted = (quick(luts=60, class_weight=w).fit(X, y) for w in (None, weights))
+    assert plain.predict(X[y == 1]).mean() < 0.15
+    assert balanced_accuracy_score(y, weighted.predict(X)) > 0.73
+
+
+@pytest.mark.parametrize(("luts", "tuple_size"), [(150, 4), (150, 6), (420, 4), (420, 6)])
+def test_the_budget_is_nearly_all_spent(luts, tuple_size):
+    X, y = make_classification(3000, 12, n_informative=8, n_classes=4, random_state=0)
+    fitted = quick(luts=luts, tuple_size=tuple_size).fit(X, y)
+    tables = sum(len(nets) for _, nets in Model.from_estimator(fitted).design.plan.levels())
+    assert 0.9 * luts <= tables + handshake_luts(4) <= luts
+
+
+def test_the_model_does_not_depend_on_the_number_of_cores(monkeypatch):
+    X, y = load_wine(return_X_y=True)
+    networks = []
+    for cores in (1, 3):
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        networks.append(LutClassifier(luts=60).fit(X, y).network_)
+    assert np.array_equal(networks[0].tables, networks[1].tables)
+
+
+def test_a_teacher_that_misleads_is_not_used(monkeypatch):
+    monkeypatch.setattr(
+        Teacher, "label", lambda self, X: np.tile(np.float32([1, 0, 0]), (len(X), 1))
+    )
+    X, y = load_wine(return_X_y=True)
+    assert LutClassifier(luts=60).fit(X, y).score(X, y) > 0.95

@@ -65,12 +65,42 @@ def test_only_bits_above_a_cuts_trailing_zeros_are_used():
     assert design.used_bits == (5, 6, 7, 11)
 
 
-def test_corners_reach_every_address_that_any_input_can():
-    design, rng = random_design(), np.random.default_rng(0)
+def with_raw_bits(**options):
+    """Four more signals: bits 6, 5 and 4 of a field that has comparisons too, and an interval."""
+    design = random_design(**options)
+    network, quantiser = design.network, design.quantisers[3]
+    groups = [*(range(2**bit, 256, 2**bit) for bit in (6, 5, 4)), (40, 104)]
+    added = np.repeat(np.arange(18, 22), list(map(len, groups)))
+    network = replace(
+        network,
+        features=np.append(network.features, np.full(len(added), 3)),
+        thresholds=np.append(network.thresholds, quantiser.least(np.concatenate(groups))),
+        wiring=np.where(network.wiring < 6, 18 + network.wiring % 4, network.wiring),
+        toggles=np.append(np.arange(18), added),
+    )
+    return replace(design, network=network)
+
+
+def test_a_raw_bit_is_a_wire():
+    design = with_raw_bits()
+    verified(design)
+    one = lut_design([Quantiser(3)], [(0, 2), (0, 4), (0, 6)], [[[0]], [[0]]], [[[1, 0]], [[0, 1]]])
+    one = replace(one, network=replace(one.network, toggles=np.zeros(3, int)))
+    assert one.predict(np.arange(-1.0, 9)[:, None])[:, 0].tolist() == [0, 0, 0, 1, 1, 0, 0, 1, 1, 1]
+    assert one.used_bits == (1,)
+    assert "thresholds" not in dict(one.plan.levels())
+
+
+@pytest.mark.parametrize("make", [random_design, with_raw_bits])
+def test_corners_reach_every_address_that_any_input_can(make):
+    design, rng = make(), np.random.default_rng(0)
     network = design.network
 
     def reached(rows):
-        addresses = (rows[:, network.features] >= network.thresholds)[:, network.wiring]
+        flips = np.eye(network.signals[-1] + 1, dtype=int)[network.signals]
+        addresses = ((rows[:, network.features] >= network.thresholds) @ flips % 2)[
+            :, network.wiring
+        ]
         addresses = (addresses @ [1, 2, 4, 8]).reshape(len(rows), -1)
         return {(node, a) for node, column in enumerate(addresses.T) for a in set(column)}
 
@@ -126,10 +156,11 @@ def test_contests_reach_the_scores_that_random_rows_do_not():
     assert len(set(ranked[ranked[:, 2] == 24, 1])) >= 20
 
 
-def test_the_walk_keeps_true_scores():
-    design, rng = random_design(tuple_size=6), np.random.default_rng(0)
+@pytest.mark.parametrize("make", [random_design, with_raw_bits])
+def test_the_walk_keeps_true_scores(make):
+    design, rng = make(tuple_size=6), np.random.default_rng(0)
     network = design.network
-    walk = Contests(network.features, design.cuts, network.wiring, network.tables, 6)
+    walk = Contests(network, design.cuts, 6)
     for _ in range(20):
         beats = design.ports.input.pack(walk.next(rng, 4)[-1:])
         scores = design.ports.probes["scores"].unpack(design.run(None, beats)[1]["scores"])
