@@ -45,7 +45,7 @@ def class_weights(given: Any, classes: NDArray[Any], index: Integers) -> Floats 
         weights[name] = float(weight)
     if not any(weights.values()):
         raise InputError("Some class must have a weight above 0")
-    return np.array(list(weights.values()))
+    return np.array([weight / max(weights.values()) for weight in weights.values()])
 
 
 class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -11,6 +11,7 @@ from fanin.flow.choice import route_alone
 from fanin.fpga.families import Family
 from fanin.hdl.design import Design
 from fanin.hdl.pipeline import PlannedDesign
+from fanin.model import Model
 
 
 def check_clock(mhz: object, design_class: type[Design]) -> None:
@@ -18,6 +19,13 @@ def check_clock(mhz: object, design_class: type[Design]) -> None:
         raise InputError(f"--clock is a frequency in MHz, above 0, not {mhz!r}")
     if not issubclass(design_class, PlannedDesign):
         raise InputError(f"The kind {design_class.kind} has a fixed pipeline, and takes no --clock")
+
+
+def clocked(model: Model, mhz: float | None, family: Family, seed: int) -> Model:
+    """Registers take no LUTs, so a model's area stands at any depth."""
+    if mhz is None:
+        return model
+    return replace(model, design=pipelined_for(model.design, family, mhz, seed))
 
 
 def pipelined_for(design: Any, family: Family, mhz: float, seed: int) -> Any:
@@ -32,6 +40,11 @@ def pipelined_for(design: Any, family: Family, mhz: float, seed: int) -> Any:
     register_ns, level_ns = family.usual_delays
     at = max(sum(register_ns + depth * level_ns <= 1000 / mhz for depth in depths) - 1, 0)
     if not family.devices:
+        if mhz > (most := 1000 / (register_ns + level_ns)):
+            raise FitError(
+                f"With a register after every LUT the core may reach {most:.0f} MHz on "
+                f"{family.name}, short of {mhz:g}. Give a lower --clock."
+            )
         progress.note(f"{family.name} is not routed, so the depth for {mhz:g} MHz is an estimate.")
         return replace(design, logic_depth=depths[at])
 

@@ -5,19 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fanin import modelfile
+from fanin import catalogue, modelfile
 from fanin.data import Source
 from fanin.errors import FaninError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import build_files
 from fanin.flow.choice import route_alone
-from fanin.flow.clock import pipelined_for
+from fanin.flow.clock import check_clock, clocked
 from fanin.flow.evaluate import evaluate, labelled_rows
 from fanin.flow.export import MODEL_FILE, core_files, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.flow.report import assemble, report_files
 from fanin.flow.results import Build, Report
-from fanin.flow.train import family_for, train
+from fanin.flow.train import family_for, kept_after, train
 from fanin.flow.verify import require, verify_rows
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.families import FAMILIES, find_family
@@ -65,18 +65,15 @@ def run(
             rows = labelled_rows(model.design, model.schema, test)
             model = replace(model, evaluation=evaluate(model.design, rows, "test"))
     else:
-        model = train(
-            given, test=test, board=board, family=family, clock=clock, seed=seed, **training
-        )
+        if clock is not None:
+            check_clock(clock, catalogue.design_class(training.get("kind", "lut")))
+        model = train(given, test=test, board=board, family=family, seed=seed, **training)
 
     chosen_family = find_family(family_for(family, chosen_board, FAMILIES[model.family]).name)
-    if trained and clock is not None:
-        model = replace(model, design=pipelined_for(model.design, chosen_family, clock, seed))
     if chosen_board:
         check_ram(model.design, chosen_board.device)
     # The notes on these tables have been given already.
     values = complete_rows(model, sources, quiet=True)
-    files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}
 
     def check() -> Verification:
         return require(verify_rows(model, values, sources, seed=seed))
@@ -87,12 +84,13 @@ def run(
         return build_files(model, chosen_board, values, folder, seed)
 
     try:
+        model = clocked(model, clock, chosen_family, seed)
+        files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}
         verification, (routed, built) = process.parallel(check, route)
     except FaninError as error:
         if trained:
             raise
-        modelfile.save(model, folder / FAILED_MODEL_FILE)
-        raise type(error)(f"{error}\nThe model is kept as {folder / FAILED_MODEL_FILE}") from None
+        raise kept_after(error, model, folder / FAILED_MODEL_FILE) from None
     result = assemble(model, chosen_family, verification, routed)
     replace_core(folder, {**files, **built, **report_files(result)})
     return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from fanin import catalogue, modelfile, progress
 from fanin.data import Dataset, Source, load_test, load_training
 from fanin.data.table import listed
-from fanin.errors import FitError, InputError, choose
+from fanin.errors import FaninError, FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.build import board_target
 from fanin.flow.choice import FanIn, fan_ins, least_at2
-from fanin.flow.clock import check_clock, pipelined_for
+from fanin.flow.clock import check_clock, clocked
 from fanin.flow.evaluate import evaluate, hold_out
 from fanin.flow.export import core_verilog
 from fanin.flow.inputs import checked_seed, noted
@@ -78,9 +79,21 @@ def train(
     model = recipe.train(
         read_rows(data, label=label, test=test, continuous=continuous, seed=recipe.seed)
     )
+    try:
+        model = clocked(model, clock, recipe.family, recipe.seed)
+    except FaninError as error:
+        if output is None:
+            raise
+        raise kept_after(error, model, Path(output).with_suffix(".failed.fanin")) from None
     if output is not None:
         modelfile.save(model, output)
     return model
+
+
+def kept_after(error: FaninError, model: Model, path: Path) -> FaninError:
+    """Save a model that took long to train, and give ``error`` with where it is."""
+    modelfile.save(model, path)
+    return type(error)(f"{error}\nThe model is kept as {path}")
 
 
 class Rows(NamedTuple):
@@ -155,7 +168,7 @@ class Recipe:
             "tuple_size": takes.get("tuple_size") and chosen.lut_inputs,
             "lut_inputs": chosen.lut_inputs,
             "ram": [device.ram for device in devices] or (room.USUAL, room.MODEL_FILE),
-            "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else None,
+            "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else takes.get("room"),
             "effort": effort,
             "image": image,
             "fan_in": sizes[0] if len(sizes) == 1 else chosen.lut_inputs,
@@ -165,6 +178,7 @@ class Recipe:
         return cls(kind, chosen, chosen_board, luts, effort, sizes, clock, seed, taken)
 
     def train(self, rows: Rows) -> Model:
+        """At the usual depth: the caller tries the ``clock``, and can keep a model that misses."""
         training = rows.training
         estimator = catalogue.estimator_class(self.kind)(**self.settings)
         if "image" in self.settings:
@@ -173,8 +187,6 @@ class Recipe:
         def fit(budget: int | None) -> tuple[Any, int | None]:
             estimator.set_params(luts=budget).fit(training.X, training.y)
             design = catalogue.design_class(self.kind).lower(estimator, training.schema.features)
-            if self.clock is not None:
-                design = pipelined_for(design, self.family, self.clock, self.seed)
             return design, estimator.luts_
 
         if len(self.fan_ins) > 1:

@@ -100,7 +100,7 @@ class LutClassifier(VotingClassifier):
         if self.effort not in training.EFFORTS:
             raise InputError(f"effort must be low, normal or high, not {self.effort!r}")
         if self.image is not None:
-            if np.shape(self.image) != (2,):
+            if np.shape(self.image) != (2,) or np.asarray(self.image).dtype.kind not in "iu":
                 raise InputError(f"image must be (height, width), not {self.image!r}")
             height, width = self.image
             if height < 1 or height * width != features:

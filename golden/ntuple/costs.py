@@ -1,6 +1,7 @@
 """What the parts of a classifier cost, as far as a trainer needs to know."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from fanin.errors import InputError
 from fanin.golden.counters import count_luts
@@ -21,7 +22,7 @@ class CostTable:
     tuple_size: int
 
     def __post_init__(self) -> None:
-        if not 2 <= self.tuple_size <= MAX_TUPLE_SIZE:
+        if not (isinstance(self.tuple_size, Integral) and 2 <= self.tuple_size <= MAX_TUPLE_SIZE):
             raise InputError(f"The tuple size is from 2 to {MAX_TUPLE_SIZE}, not {self.tuple_size}")
         if self.lut_inputs not in (4, 6):
             raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")

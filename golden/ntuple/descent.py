@@ -24,6 +24,8 @@ Benefits = NDArray[np.int32]
 MOST_DRAWS = 30_000
 #: Benefits are 32 bits wide.
 MOST_WEIGHT = 1000
+#: Past this, the series that stands for a logarithm falls short.
+MOST_SHARPNESS = 2.5
 
 # Benefits are whole multiples of 1 / _ONE, so their sums are exact in any order.
 _ONE = np.float32(2**16)

@@ -24,6 +24,7 @@ _MOVES = 2
 _JUDGED, _SETTLED, _BOLD, _COLD = 0.12, 0.4, 0.7, 0.9
 # Errors on the pool at which a problem counts as wholly easy, and wholly hard.
 _EASY_HARD = 0.025, 0.08
+_FEWEST_NODES = (6, 0.72), (3, 0.85)
 _INERTIA = 0.05
 _PRICE = 0.9
 
@@ -74,6 +75,10 @@ class Search:
             np.zeros_like(prices),
             prices,
         )
+        # One LUT's worth of bits is the cheapest to count. Comparisons that were bought early must
+        # not push a small network under that.
+        fitting = (n for n, share in _FEWEST_NODES if costs.voting(classes, n) <= share * luts)
+        self._fewest = next(fitting, 1)
         self._resize(0.8 * luts)
 
     @property
@@ -92,7 +97,7 @@ class Search:
         count = bisect.bisect_right(sizes, luts, key=lambda n: self._costs.voting(self._classes, n))
         while count > 1 and self._costs.voting(self._classes, count) > luts:
             count -= 1
-        count = max(count, 1)
+        count = max(count, self._fewest)
         best = np.sort(np.argsort(-self.nodes.worth, axis=1, kind="stable")[:, :count], axis=1)
         extra = [(0, 0), (0, count - best.shape[1]), (0, 0)]
         parts: Any = self.nodes[:3]
@@ -112,13 +117,14 @@ class Search:
             self._hardness = float(np.interp(np.log(self.error + 1e-9), np.log(_EASY_HARD), [0, 1]))
         hardness = self._hardness or 0.0
         self.sharpness = _sharpness(self._classes, self._count, self._costs.tuple_size, hardness)
+        self.sharpness = min(self.sharpness, descent.MOST_SHARPNESS)
         self.sharpness *= 0.55 if self._style is Style.SOFT else 1
         # With a teacher's endless rows, the end can be spent on accuracy itself. Without one, that
         # learns the rows by heart.
         boldness = (
             (self._style is Style.TAUGHT) * hardness * float(np.clip(10 * (done - _BOLD), 0, 1))
         )
-        alpha = self.sharpness * 1.8**boldness
+        alpha = min(self.sharpness * 1.8**boldness, descent.MOST_SHARPNESS)
         batch = hard_rows(blocks, self.nodes, alpha, boldness, rows, self._rng)
         if len(self._dice) < rows + _THROWS:
             self._dice = self._rng.random(rows + _THROWS, np.float32)
@@ -164,7 +170,9 @@ class Search:
             self._resize(self._luts - self._spent)
         self._settled = done >= _SETTLED
         if not self._settled:
-            return min(self._luts - self._costs.voting(self._classes, 1), int(0.6 * self._luts))
+            return min(
+                self._luts - self._costs.voting(self._classes, self._fewest), int(0.6 * self._luts)
+            )
         allowance = self._luts - self._costs.voting(self._classes, self._count)
         slack = (allowance - self._spent) / (4 + 0.1 * allowance)
         self._thrift *= float(np.exp(0.3 * np.clip(0.5 * (done < _COLD) - slack, -1, 1)))

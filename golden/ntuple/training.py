@@ -133,14 +133,16 @@ class Trainer:
 
     def _best_style(self, X: NDArray[Any], y: Integers, rng: np.random.Generator) -> Style:
         """The one in which quick networks do best, on folds of the rows."""
-        if self.image or len(X) < _FEWEST_TO_TRY or np.bincount(y).min() < 2:
+        if self.image or len(X) < _FEWEST_TO_TRY or np.bincount(y).max() < _FOLDS:
             return Style.PLAIN
         styles = [Style.PLAIN, Style.SOFT]
         styles += [Style.TAUGHT] * (self.weights is None and len(X) <= MOST_ROWS)
         order = rng.permutation(len(X))
         order = order[np.argsort(y[order], kind="stable")]
         count = min(math.ceil(_FOLDS * _ROWS_HELD / len(X)), _MOST_FOLDS)
-        folds = [order[fold::_FOLDS] for fold in range(count)]
+        # A class's only row is never held out.
+        spared = order[np.bincount(y)[y[order]] > 1]
+        folds = [spared[fold::_FOLDS] for fold in range(count)]
         trials = list(itertools.product(styles, folds))
 
         def right(job: tuple[tuple[Style, Integers], np.random.Generator]) -> Any:

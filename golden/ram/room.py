@@ -57,7 +57,7 @@ class Room(ABC):
         advice = "They would fit if trained with " + ", or with ".join(ways)
         if not ways:
             advice = "Not one such table fits: it takes a larger device, or fewer classes or bits"
-        raise FitError(f"{tables} need {self._shortage(tables)}. {advice}.")
+        raise FitError(f"Holding {tables} takes {self._shortage(tables)}. {advice}.")
 
 
 @dataclass(frozen=True)

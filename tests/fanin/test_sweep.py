@@ -63,13 +63,31 @@ def test_only_what_is_missing_damaged_or_different_is_made_again(swept, tmp_path
     assert large.stat().st_ino == kept
 
 
+def test_any_error_or_damaged_record_costs_one_point(tmp_path, monkeypatch):
+    options = {"luts": "30,40", "family": "xc7", "kind": "lut,boxes", "effort": "low"}
+    first = fanin.sweep("iris", tmp_path, class_weight="balanced", **options)
+    record = tmp_path / first.points[0].record
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"luts": None}))
+    monkeypatch.setattr("fanin.flow.sweep.route_alone", lambda *_: 1 / 0)
+    broken, *others = fanin.sweep("iris", tmp_path, class_weight="balanced", **options).points
+    assert "ZeroDivisionError" in broken.error
+    assert fanin.load(tmp_path / broken.model).evaluation == broken.evaluation
+    assert tuple(others) == first.points[1:]
+
+
+def test_a_model_that_misses_its_clock_is_kept(tmp_path):
+    with pytest.raises(FitError, match=r"may reach 500 MHz(.|\n)*kept as .*m.failed.fanin"):
+        fanin.train("iris", tmp_path / "m.fanin", luts=30, family="xc7", effort="low", clock=900)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.failed.fanin"]
+
+
 def test_an_interrupted_sweep_resumes(tmp_path):
     arguments = ["sweep", "wine", "--luts", "31,41,51,61,71", "--effort", "low", "-o", tmp_path]
     child = subprocess.Popen([sys.executable, "-m", "fanin", *arguments], stderr=subprocess.PIPE)
     while not list(tmp_path.glob("lut-*.json")):
         assert child.poll() is None
         time.sleep(0.02)
-    child.send_signal(signal.SIGINT)
+    child.send_signal(signal.SIGTERM)
     assert b"Traceback" not in child.communicate(timeout=120)[1]
     done = len(list(tmp_path.glob("lut-*.json")))
     assert 0 < done < 5

@@ -135,3 +135,10 @@ def test_a_teacher_that_misleads_is_not_used(monkeypatch):
     )
     X, y = load_wine(return_X_y=True)
     assert LutClassifier(luts=60).fit(X, y).score(X, y) > 0.95
+
+
+def test_a_small_budget_is_not_spent_on_comparisons_alone():
+    X, y = load_digits(return_X_y=True)
+    fitted = quick(luts=115, tuple_size=6, image=(8, 8)).fit(X[:1400], y[:1400])
+    assert fitted.network_.wiring.shape[1] == 3
+    assert fitted.score(X[1400:], y[1400:]) > 0.85

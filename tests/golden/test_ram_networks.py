@@ -152,7 +152,9 @@ def test_regressors_learn_a_wave_of_any_size(estimator, scale, shift):
     X, y = wave()
     fitted = estimator(code="quantile").fit(X[:500], (y[:500] + shift) * scale)
     found = Model.from_estimator(fitted).design.predict(X[500:])[:, 0]
-    assert np.std(found / scale - shift - y[500:]) < 0.15
+    usual = estimator(code="quantile").fit(X[:500], y[:500])
+    assert found / scale - shift == pytest.approx(usual.predict(X[500:]), abs=1e-3)
+    assert usual.score(X[500:], y[500:]) > 0.95
 
 
 def test_a_sorted_table_does_not_bias_counters_that_fill():
@@ -201,9 +203,9 @@ def test_partial_fit_widens_the_targets_range_unless_one_was_given():
     [
         (
             WisardClassifier(tuple_size=24, address_bits=24, nodes=8, ram=[UP5K.ram]),
-            r"402,653,184 bits.*UP5K has 122,880 bits in 30.*trained with --address-bits 12",
+            r"402,653,184 bits.*UP5K has 122,880 bits in 30.*trained with --address-bits 11",
         ),
-        (WisardClassifier(address_bits=16, ram=[UP5K.ram]), "65,536 × 3.*--address-bits 15"),
+        (WisardClassifier(address_bits=16, ram=[UP5K.ram]), "65,536 × 3.*--address-bits 14"),
         (TupleRegressor(nodes=100, ram=[UP5K.ram]), "trained with --nodes 14"),
         (SllupRegressor(nodes=4096, tuple_size=40, address_bits=30), "MiB is half of this machine"),
         (WisardClassifier(luts=20), "about 88 LUTs.*20"),

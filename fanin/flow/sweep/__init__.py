@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import itertools
-import json
+import pprint
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import metadata
@@ -18,12 +18,13 @@ from fanin.errors import FaninError, InputError, counted
 from fanin.files import PathLike, check_writable, write_files
 from fanin.flow import runner
 from fanin.flow.choice import route_alone
+from fanin.flow.clock import clocked
 from fanin.flow.inputs import Numbers, checked_seed, listed_values, whole_numbers
 from fanin.flow.sweep.results import Point, Sweep, files, on_front, saved_point
 from fanin.flow.train import Recipe, Rows, read_rows
-from fanin.fpga.families import FAMILIES
 from fanin.fpga.measure import Measurement
 from fanin.golden.estimator import check_luts
+from fanin.tools import process
 
 _MOST_POINTS = 1000
 
@@ -57,11 +58,13 @@ def sweep(
         )
     for budget in budgets:
         check_luts(budget)
-    # The largest go first, so that no core waits long for the last.
-    recipes = [
-        Recipe.of(kind=kind, family=family, luts=budget, seed=seed, **options)
-        for budget, kind, family in itertools.product(budgets[::-1], kinds, families)
+    shared = _shared_out(options, list(kinds))
+    sorts = [
+        Recipe.of(kind=kind, family=family, luts=None, seed=seed, **shared[kind])
+        for kind, family in itertools.product(kinds, families)
     ]
+    # The largest go first, so that no core waits long for the last.
+    recipes = [replace(recipe, luts=budget) for budget in budgets[::-1] for recipe in sorts]
     continuous = {catalogue.design_class(kind).continuous for kind in kinds}
     if len(continuous) > 1:
         raise InputError("One sweep cannot compare classifiers with regressions")
@@ -69,7 +72,8 @@ def sweep(
     if not len(rows.testing.X):
         raise InputError("There are too few rows to hold any out, so give --test")
 
-    blanks = [_blank(recipe, _digest(rows, options, seed)) for recipe in recipes]
+    digest = _digest(rows)
+    blanks = [_blank(recipe, digest) for recipe in recipes]
     points = [saved_point(folder, blank) for blank in blanks]
     waiting = [at for at, point in enumerate(points) if point is None]
     if kept := len(points) - len(waiting):
@@ -89,41 +93,47 @@ def sweep(
     return result
 
 
-def _digest(rows: Rows, options: dict[str, Any], seed: int) -> str:
-    """Of all that a point depends on, besides its kind, family and budget."""
-    given = sorted((name, repr(value)) for name, value in options.items())
-    facts = [metadata.version("fanin"), given, seed, repr(rows.training.schema), rows.source]
-    digest = hashlib.sha256(json.dumps(facts).encode())
+def _shared_out(options: dict[str, Any], kinds: list[str]) -> dict[str, dict[str, Any]]:
+    """Each kind's options. One that only some of them take goes to those alone."""
+    takes = {kind: set(catalogue.estimator_class(kind)().get_params()) for kind in kinds}
+    some = set[str]().union(*takes.values())
+    return {
+        kind: {name: value for name, value in options.items() if name in own or name not in some}
+        for kind, own in takes.items()
+    }
+
+
+def _digest(rows: Rows) -> str:
+    facts = [metadata.version("fanin"), rows.training.schema, rows.source]
+    digest = hashlib.sha256(repr(facts).encode())
     for table in rows.training, rows.testing:
         for array in table.X, np.asarray(table.y):
             digest.update(f"{array.shape}{array.dtype}".encode())
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-    return digest.hexdigest()[:8]
+    return digest.hexdigest()
 
 
-def _blank(recipe: Recipe, digest: str) -> Point:
-    """The digest is in the name, so a sweep of other rows overwrites no model."""
+def _blank(recipe: Recipe, rows: str) -> Point:
+    """Its name has a digest of all else that it depends on, so no other sweep overwrites it."""
+    facts = pprint.pformat([rows, recipe.settings, recipe.fan_ins, float(recipe.clock or 0)])
+    digest = hashlib.sha256(facts.encode()).hexdigest()[:8]
     name = f"{recipe.kind}-{recipe.family.name}-{recipe.luts}-{digest}.fanin"
     return Point(recipe.kind, recipe.family.name, recipe.luts or 0, name)
 
 
 def _measure(rows: Rows, job: tuple[Recipe, Point]) -> tuple[Point, bytes | None]:
     """The point and its model, which goes back as bytes since a worker's files are its own."""
-    recipe, point = job
+    (recipe, point), model = job, None
     try:
         model = recipe.train(rows)
-        design, saved = model.design, modelfile.dumps(model)
-    except (FaninError, MemoryError, OSError) as error:
-        return replace(point, error=str(error) or type(error).__name__), None
-    luts = model.training.luts if model.training else None
-    point = replace(point, evaluation=model.evaluation, luts=luts, latency=design.latency)
-    try:
-        found = route_alone(design, FAMILIES[point.family], recipe.seed)
-    except FaninError as error:
-        return replace(point, error=str(error)), saved
-    if not isinstance(found, Measurement):
-        return replace(point, not_routed=found), saved
-    delay = {"fmax_mhz": 1000 / found.period_ns, "latency_ns": design.latency * found.period_ns}
-    return replace(
-        point, fmax_mhz=round(delay["fmax_mhz"], 2), latency_ns=round(delay["latency_ns"], 2)
-    ), saved
+        model = clocked(model, recipe.clock, recipe.family, recipe.seed)
+        found = route_alone(model.design, recipe.family, recipe.seed)
+        if isinstance(found, Measurement):
+            point = replace(point, fmax_mhz=round(1000 / found.period_ns, 2))
+        else:
+            point = replace(point, not_routed=found)
+    except Exception as error:
+        # Whatever went wrong, the other points go on, unless all have been told to stop.
+        process.check_cancelled()
+        point = replace(point, error=str(error) if isinstance(error, FaninError) else repr(error))
+    return (point, None) if model is None else (point.of(model), modelfile.dumps(model))

@@ -5,14 +5,14 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import TypeAdapter
 
 from fanin import modelfile
 from fanin.flow import render
 from fanin.flow.export import as_json
-from fanin.model import Evaluation, Residuals
+from fanin.model import Evaluation, Model, Residuals
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,17 @@ class Point:
     def record(self) -> str:
         return self.model.removesuffix(".fanin") + ".json"
 
+    def of(self, model: Model) -> Self:
+        """With the figures that follow from its model."""
+        latency = model.design.latency
+        return replace(
+            self,
+            evaluation=model.evaluation,
+            luts=model.training.luts if model.training else None,
+            latency=latency,
+            latency_ns=round(1000 * latency / self.fmax_mhz, 2) if self.fmax_mhz else None,
+        )
+
     def as_json(self) -> str:
         return as_json(asdict(self))
 
@@ -54,11 +65,11 @@ class Point:
 def saved_point(folder: Path, blank: Point) -> Point | None:
     """What an earlier sweep found, if it succeeded and both its files are whole."""
     try:
-        point = TypeAdapter(Point).validate_json((folder / blank.record).read_bytes())
-        same = point.evaluation == modelfile.load(folder / blank.model).evaluation
+        saved = TypeAdapter(Point).validate_json((folder / blank.record).read_bytes())
+        routed = replace(blank, fmax_mhz=saved.fmax_mhz, not_routed=saved.not_routed)
+        return saved if saved == routed.of(modelfile.load(folder / blank.model)) else None
     except (OSError, ValueError):
         return None
-    return point if same and point.model == blank.model and not point.error else None
 
 
 def on_front(points: Sequence[Point]) -> tuple[Point, ...]:
