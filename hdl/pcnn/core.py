@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
-from amaranth.hdl import Cat, Module, unsigned
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.hdl import Cat, Module
+from amaranth.lib import wiring
 
+from fanin.hdl.core import Core
 from fanin.hdl.fixed import layout
 from fanin.hdl.framing import Framer
 from fanin.hdl.pcnn.readout import Readout
@@ -15,25 +15,12 @@ if TYPE_CHECKING:
     from fanin.hdl.pcnn.design import PcnnDesign
 
 
-class PcnnCore(wiring.Component):
+class PcnnCore(Core):
     """Pixels in and pulses out, as the design's ports describe them."""
 
-    i: Any
-    o: Any
-
     def __init__(self, design: "PcnnDesign") -> None:
-        ports, self._design, self._datapath = design.ports, design, design.datapath
-        sink, source = (
-            stream.Signature(unsigned(port.beat_bits)) for port in (ports.input, ports.output)
-        )
-        super().__init__({"i": In(sink), "o": Out(source)})
-        self.latency = design.latency
-        self.probes = {
-            name: stream.Signature(unsigned(probe.beat_bits), always_ready=True).create(
-                path=(name,)
-            )
-            for name, probe in ports.probes.items()
-        }
+        super().__init__(design)
+        self._design, self._datapath = design, design.datapath
         self._state = layout(self._datapath.state)
 
     @staticmethod

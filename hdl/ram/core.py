@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value, unsigned
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 
 from fanin.hdl.beats import Field
+from fanin.hdl.core import Core
 from fanin.hdl.pipeline import delayed, unstalled
 from fanin.hdl.queue import Queue
 from fanin.hdl.ram.nodes import RamNodes
@@ -34,28 +34,15 @@ class Answer:
     corrections: Sequence[Value] = ()
 
 
-class RamCore(wiring.Component):
+class RamCore(Core):
     """One reply for each command, in order.
 
     Nothing behind the sequencer stalls, so no enable has to reach every block RAM in one cycle.
     """
 
-    i: Any
-    o: Any
-
     def __init__(self, design: "RamDesign") -> None:
-        self._design, ports = design, design.ports
-        sink, source = (
-            stream.Signature(unsigned(port.beat_bits)) for port in (ports.input, ports.output)
-        )
-        super().__init__({"i": In(sink), "o": Out(source)})
-        self.latency = design.latency
-        self.probes = {
-            name: stream.Signature(unsigned(probe.beat_bits), always_ready=True).create(
-                path=(name,)
-            )
-            for name, probe in ports.probes.items()
-        }
+        super().__init__(design)
+        self._design = design
 
     @staticmethod
     def words_at(design: "RamDesign") -> int:

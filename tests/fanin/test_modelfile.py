@@ -44,7 +44,7 @@ def test_a_file_of_version_1_opens_and_predicts_as_it_did():
     assert (model.family, model.training.budget, model.evaluation.rows) == ("ice40", 120, 60)
 
 
-@pytest.mark.parametrize("kind", ["boxes", "comparator", "function", "gate"])
+@pytest.mark.parametrize("kind", ["lut-bits", "boxes", "comparator", "function", "gate"])
 def test_a_saved_file_of_each_other_kind_predicts_as_it_did(kind):
     model, rows = fanin.load(SAVED / f"{kind}-1.fanin"), SAVED / f"{kind}-1.csv"
     wanted = [row.rpartition(",")[2] for row in rows.read_text().splitlines()[1:]]

@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import load_digits, load_wine, make_classification
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_score
+from sklearn.utils import shuffle
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fanin import LutClassifier, Model
@@ -138,7 +139,7 @@ def test_a_teacher_that_misleads_is_not_used(monkeypatch):
 
 
 def test_a_small_budget_is_not_spent_on_comparisons_alone():
-    X, y = load_digits(return_X_y=True)
+    X, y = shuffle(*load_digits(return_X_y=True), random_state=0)
     fitted = quick(luts=115, tuple_size=6, image=(8, 8)).fit(X[:1400], y[:1400])
     assert fitted.network_.wiring.shape[1] == 3
-    assert fitted.score(X[1400:], y[1400:]) > 0.85
+    assert fitted.score(X[1400:], y[1400:]) > 0.89
