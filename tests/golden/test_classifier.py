@@ -140,6 +140,6 @@ def test_a_teacher_that_misleads_is_not_used(monkeypatch):
 
 def test_a_small_budget_is_not_spent_on_comparisons_alone():
     X, y = shuffle(*load_digits(return_X_y=True), random_state=0)
-    fitted = quick(luts=115, tuple_size=6, image=(8, 8)).fit(X[:1400], y[:1400])
+    fitted = LutClassifier(luts=115, tuple_size=6, image=(8, 8)).fit(X[:1400], y[:1400])
     assert fitted.network_.wiring.shape[1] == 3
-    assert fitted.score(X[1400:], y[1400:]) > 0.89
+    assert fitted.score(X[1400:], y[1400:]) > 0.9
