@@ -96,14 +96,15 @@ def clock(workspace: Workspace) -> Iterator[dict[str, str]]:
 
 def scaling(workspace: Workspace) -> Iterator[dict[str, str]]:
     """At the default effort. The larger table is the rows ten times over."""
-    for data, luts in (LETTER, 1150), (MNIST, 1120):
+    # Ten times MNIST would pass the limit on a table's cells.
+    for data, luts, repeats in (LETTER, 1150, (1, 10)), (MNIST, 1120, (1,)):
         train, test = data.files(workspace.data)
         table, testing = load_training(train), load_training(test)
         shape = table.schema.image or (-1,)
         np.savez(
             workspace.folder / "test.npz", X=testing.X.reshape(len(testing.X), *shape), y=testing.y
         )
-        for times in (1, 10):
+        for times in repeats:
             X = np.tile(table.X, (times, 1)).reshape(times * len(table.X), *shape)
             np.savez(workspace.folder / "rows.npz", X=X, y=np.tile(table.y, times))
             options = ["--luts", luts, "--family", "xc7", "--test", "test.npz", "-o", "rows.fanin"]
