@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fanin.errors import InputError, ToolError, choose
 from fanin.files import PathLike
+from fanin.fpga.liberty import LIBERTY
 from fanin.golden.ram.room import ECP5_SHAPES, ICE40_SHAPES, BlockRam
 from fanin.tools import yowasp
 
@@ -51,6 +52,8 @@ class Family:
     name: str
     lut_inputs: int
     synthesis: str
+    #: The Yosys command that reads what its cells do.
+    models: str
     luts: Mapping[str, int]
     flip_flops: str
     ram_bits: Mapping[str, int]
@@ -87,6 +90,7 @@ ICE40 = Family(
     name="ice40",
     lut_inputs=4,
     synthesis="synth_ice40",
+    models="read_verilog -defer +/ice40/cells_sim.v",
     luts={"SB_LUT4": 1},
     flip_flops="SB_DFF.*",
     ram_bits={"SB_RAM40_4K.*": 4096, "SB_SPRAM256KA": 262_144},
@@ -99,6 +103,7 @@ ECP5 = Family(
     name="ecp5",
     lut_inputs=4,
     synthesis="synth_ecp5",
+    models="read_verilog -defer +/lattice/cells_sim_ecp5.v",
     luts={"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
     flip_flops="TRELLIS_FF",
     ram_bits={"DP16KD|PDPW16KD": 18_432},
@@ -120,6 +125,7 @@ XC7 = Family(
     name="xc7",
     lut_inputs=6,
     synthesis="synth_xilinx -family xc7 -flatten -nodsp -noiopad",
+    models="read_verilog -defer +/xilinx/cells_sim.v",
     luts={
         "LUT[1-6]|INV|SRLC?(16|32)E|RAM(32|64)X1S": 1,
         "RAM(32|64)X1D|RAM128X1S": 2,
@@ -132,6 +138,7 @@ ASIC = Family(
     name="asic",
     lut_inputs=4,
     synthesis="synth -flatten -noabc",
+    models=f"read_liberty -ignore_miss_func -ignore_miss_dir -ignore_miss_data_latch {LIBERTY}",
     luts={},
     flip_flops="",
     ram_bits={},

@@ -77,8 +77,20 @@ class Golden:
     free_running: NDArray[Any] | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """What a stimulus should bring. Unless ``bit_for_bit``, ``exact`` only counts the beats."""
+
+    exact: Response
+    golden: Mapping[str, Golden]
+    bit_for_bit: bool = True
+
+
 class Behaviour(ABC):
     """What a circuit must do. A bench needs only this, the ports and the Verilog."""
+
+    #: What a failure calls :meth:`run` and :meth:`golden`.
+    titles: ClassVar[tuple[str, str]] = "integer design", "golden model"
 
     def initial_state(self) -> Any:
         return None
@@ -97,6 +109,12 @@ class Behaviour(ABC):
     def golden(self, state: Any, values: Any) -> Mapping[str, Golden]:
         """What the floating-point model makes of ``values``, starting from ``state``."""
         return {}
+
+    def expect(self, state: Any, stimulus: Stimulus) -> tuple[Any, Expectation]:
+        """The next state, and what both models make of ``stimulus``."""
+        golden = {} if stimulus.values is None else self.golden(state, stimulus.values)
+        state, response = self.run(state, stimulus.beats)
+        return state, Expectation(response, golden)
 
 
 class Design(Behaviour):
@@ -134,6 +152,11 @@ class Design(Behaviour):
     def exact_timing(self) -> bool:
         """If not, the latency and the interval depend on the data, and are upper bounds."""
         return True
+
+    @property
+    def independent(self) -> bool:
+        """Whether each beat has one answer, which depends on that beat alone."""
+        return False
 
     @property
     def frame(self) -> tuple[int, int] | None:

@@ -166,6 +166,10 @@ class PlannedDesign(Design):
     def latency(self) -> int:
         return self.plan.latency
 
+    @property
+    def independent(self) -> bool:
+        return True
+
     def component(self) -> Pipeline:
         sink, source = self.ports.input, self.ports.output
         return Pipeline(self.plan, input_shape=sink.beat_bits, output_shape=source.beat_bits)

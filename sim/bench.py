@@ -1,19 +1,18 @@
-"""The bench: it runs blocks of beats through Verilog, and checks them against a behaviour."""
+"""The bench: it runs blocks of beats through a circuit, and checks them against a behaviour."""
 
 import itertools
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fanin.files import write_file
-from fanin.hdl.design import Behaviour, Ports, Stimulus
-from fanin.sim import build
-from fanin.sim.proof import Proof
-from fanin.sim.scoreboard import Expectation, Failure, Scoreboard
-from fanin.sim.simulation import FULL_RATE, Outcome, Simulation, Traffic, simulate
+from fanin.hdl.design import Behaviour, Expectation, Stimulus
+from fanin.sim.engine import FULL_RATE, Engine, Limits, Outcome, Running, Traffic
+from fanin.sim.findings import Mutation, NetlistCheck, Proof
+from fanin.sim.scoreboard import Failure, Scoreboard
+from fanin.sim.simulation import Simulator
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,10 @@ class Verification:
     golden_compared: int
     golden_mismatches: int
     resets: int
+    #: The inner values that were compared too.
+    probes: tuple[str, ...]
+    #: Cycles from the first beat in to the first beat out, as measured at full rate.
+    latency: int | None
     #: Beats sent, by aim.
     stimuli: Mapping[str, int]
     #: Simulation, stimuli, models and comparison, but not the build or the simulator's start.
@@ -49,30 +52,39 @@ class Verification:
     failure: Failure | None
     #: By aim, the share of results that equal those of a model that ran free of the hardware.
     free_running: Mapping[str, float]
-    #: Where one was asked for. The run has passed only if the core was proved.
+    #: Further checks, where they were asked for.
+    netlist: NetlistCheck | None = None
     proof: Proof | None = None
+    mutation: Mutation | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Bench:
-    """Verilog ``sources`` by file name, whose module ``top`` should act as ``behaviour`` says.
+    """An ``engine`` whose circuit should act at its ports as ``behaviour`` says.
 
     ``latency`` and ``interval`` are in cycles. If ``exact_timing``, a block at full rate must
     show that latency and keep that interval; otherwise they only size the waits, as does the
     longest ``pause`` that a command can cause.
     """
 
-    sources: Mapping[str, str]
-    top: str
-    ports: Ports
+    engine: Engine
     behaviour: Behaviour
     latency: int
     interval: int = 1
     exact_timing: bool = True
     pause: int = 0
 
-    def compile(self, *, trace: bool = False) -> Path:
-        return build.simulator(self.sources, self.top, self.ports, trace=trace)
+    def limits(self, seed: int) -> Limits:
+        slowest = self.latency + self.interval
+        return Limits(
+            dice=(seed * 0x9E3779B97F4A7C15 + 0x2545F4914F6CDD1D) % 2**63 | 1,
+            drain=2 * slowest + 16,
+            patience=8 * slowest + 2 * self.pause + 2000,
+        )
+
+    def scoreboard(self) -> Scoreboard:
+        timing = (self.latency, self.interval) if self.exact_timing else None
+        return Scoreboard(self.engine.ports, timing, self.behaviour.titles)
 
     def run(
         self,
@@ -86,11 +98,10 @@ class Bench:
 
         After a failure the same blocks are asked for again, to record ``waveform`` around it.
         """
-        timing = (self.latency, self.interval) if self.exact_timing else None
-        board, aims = Scoreboard(self.ports, timing), Counter[str]()
-        with self._simulate(seed) as simulation:
+        board, aims = self.scoreboard(), Counter[str]()
+        with self.engine.start(self.limits(seed)) as running:
             started = time.perf_counter()
-            for block, expectation, outcome in self._exchange(simulation, blocks()):
+            for block, expectation, outcome in self._exchange(running, blocks()):
                 aims[block.aim] += outcome.sent
                 board.check(block.aim, block.stimulus, block.traffic, expectation, outcome)
                 if board.failure:
@@ -99,8 +110,10 @@ class Bench:
             seconds = time.perf_counter() - started
 
         failure = board.failure
-        if failure and waveform:
-            self._record(blocks(), seed, failure, waveform)
+        if failure and waveform and isinstance(self.engine, Simulator):
+            margin = 2 * (self.latency + self.interval) + 32
+            cycles = range(max(failure.cycle - margin, 0), failure.cycle + margin // 2)
+            self.record(itertools.islice(blocks(), failure.block + 1), seed, cycles, waveform)
             failure = replace(failure, waveform=str(waveform))
         elif not failure and not board.compared:
             failure = Failure("Nothing was compared, so nothing has been shown")
@@ -113,6 +126,8 @@ class Bench:
             golden_compared=board.golden_compared,
             golden_mismatches=board.golden_mismatches,
             resets=board.resets,
+            probes=tuple(self.engine.ports.probes),
+            latency=board.latency,
             stimuli=dict(aims),
             seconds=seconds,
             vectors_per_second=board.sent / seconds,
@@ -120,45 +135,36 @@ class Bench:
             free_running={aim: same / count for aim, (same, count) in board.free_running.items()},
         )
 
-    def _simulate(self, seed: int, **trace: int) -> AbstractContextManager[Simulation]:
-        slowest = self.latency + self.interval
-        return simulate(
-            self.compile(trace=bool(trace)),
-            self.ports,
-            # The transactor's xorshift generator must not start from zero.
-            dice=(seed * 0x9E3779B97F4A7C15 + 0x2545F4914F6CDD1D) % 2**63 | 1,
-            drain=2 * slowest + 16,
-            patience=8 * slowest + 2 * self.pause + 2000,
-            **trace,
-        )
-
-    def _exchange(
-        self, simulation: Simulation, blocks: Iterable[Block]
-    ) -> Iterator[tuple[Block, Expectation, Outcome]]:
-        """Each block with its result. The next is worked out while the simulator runs one."""
+    def expect(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, Expectation]]:
+        """Each block with what should come of it."""
         state = self.behaviour.initial_state()
-        flying: tuple[Block, Expectation] | None = None
         for block in blocks:
-            values = block.stimulus.values
-            golden = {} if values is None else self.behaviour.golden(state, values)
-            state, response = self.behaviour.run(state, block.stimulus.beats)
+            state, expectation = self.behaviour.expect(state, block.stimulus)
             if block.traffic.then_reset:
                 state = self.behaviour.after_reset(state)
-            landed = (*flying, simulation.receive()) if flying else None
-            counts = [len(response[name]) for name in self.ports.watched]
-            simulation.send(block.stimulus.beats, block.traffic, counts)
-            flying = block, Expectation(response, golden)
+            yield block, expectation
+
+    def _exchange(
+        self, running: Running, blocks: Iterable[Block]
+    ) -> Iterator[tuple[Block, Expectation, Outcome]]:
+        """Each block with its result. The next is worked out while the engine runs one."""
+        flying: tuple[Block, Expectation] | None = None
+        for block, expectation in self.expect(blocks):
+            landed = (*flying, running.receive()) if flying else None
+            counts = [len(expectation.exact[name]) for name in self.engine.ports.watched]
+            running.send(block.stimulus.beats, block.traffic, counts)
+            flying = block, expectation
             if landed:
                 yield landed
         if flying:
-            yield *flying, simulation.receive()
+            yield *flying, running.receive()
 
-    def _record(self, blocks: Iterable[Block], seed: int, failure: Failure, path: Path) -> None:
-        """Repeat the run up to the failure, tracing only the cycles around it."""
-        margin = 2 * (self.latency + self.interval) + 32
-        first, last = max(failure.cycle - margin, 0), failure.cycle + margin // 2
-        with self._simulate(seed, trace_from=first, trace_until=last) as simulation:
-            for _ in self._exchange(simulation, itertools.islice(blocks, failure.block + 1)):
+    def record(self, blocks: Iterable[Block], seed: int, cycles: range, path: Path) -> None:
+        """Repeat a run under Verilator, and write a waveform of ``cycles``."""
+        assert isinstance(self.engine, Simulator)
+        span = {"trace_from": cycles.start, "trace_until": cycles.stop}
+        with self.engine.start(self.limits(seed), **span) as simulation:
+            for _ in self._exchange(simulation, blocks):
                 pass
             simulation.finish()
             write_file(path, (simulation.folder / "waves.vcd").read_bytes())

@@ -20,13 +20,15 @@ from fanin.hdl.design import Ports
 from fanin.tools import cache, process, verilator
 from fanin.tools.verilator import Verilator
 
+BENCH = "fanin_bench"
+
 _SECONDS = 1800
 _RUNTIME = ("verilated", "verilated_threads", "verilated_timing", "verilated_dpi", "verilated_vpi")
 _HEADERS = ("verilated.h", "verilated_timing.h", "verilated_dpi.h", "verilated_vpi.h")
 
 # A warning must not stop a design that simulates.
 _VERILATE = (
-    *("--cc", "--vpi", "--timing", "--prefix", "Vtop", "--top-module", "bench", "-Mdir", "cpp"),
+    *("--cc", "--vpi", "--timing", "--prefix", "Vtop", "--top-module", BENCH, "-Mdir", "cpp"),
     *("-O3", "--x-assign", "fast", "--timescale", "1ns/1ns", "--output-split-cfuncs", "1500"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
 )

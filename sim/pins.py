@@ -12,7 +12,8 @@ from fanin.hdl.design import OUTPUT, Behaviour, Design, Golden, Ports, Response,
 from fanin.hdl.link import Link
 from fanin.sim import build
 from fanin.sim.bench import Bench, Block
-from fanin.sim.simulation import Traffic
+from fanin.sim.engine import Traffic
+from fanin.sim.simulation import Simulator
 
 BYTES = Stream.of([Field("byte", 8)])
 
@@ -48,9 +49,7 @@ def pins_bench(
     host = f"`define BIT_TIME {bit_time}\n{build.source('serial_host.sv')}"
     byte_time = 11 * link.divisor
     return Bench(
-        {**sources, "serial_host.sv": host},
-        "serial_host",
-        Ports(BYTES, BYTES),
+        Simulator({**sources, "serial_host.sv": host}, "serial_host", Ports(BYTES, BYTES)),
         _OverLink(design, link),
         latency=design.latency + 2 * byte_time,
         interval=byte_time,

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.hdl.design import Design, Stimulus
+from fanin.hdl.design import Design, Ports, Stimulus
 from fanin.hdl.verilog import CORE
 from fanin.sim.bench import Bench, Block
-from fanin.sim.simulation import Traffic
+from fanin.sim.engine import Engine, Traffic
+from fanin.sim.simulation import Simulator
 
 VECTORS = 100_000
 
@@ -28,11 +29,15 @@ _RESETS = 12
 _MOST_BEATS = 2**19
 
 
-def design_bench(design: Design, verilog: str) -> Bench:
-    """The bench that checks ``verilog`` against ``design``."""
-    sources = {f"{CORE}.v": verilog}
-    timing = design.latency, design.interval, design.exact_timing, design.pause
-    return Bench(sources, CORE, design.ports, design, *timing)
+def design_bench(design: Design, engine: Engine | str) -> Bench:
+    """The bench that checks a circuit against ``design``. Verilog runs under Verilator."""
+    if isinstance(engine, str):
+        engine = simulator(engine, design.ports)
+    return Bench(engine, design, design.latency, design.interval, design.exact_timing, design.pause)
+
+
+def simulator(verilog: str, ports: Ports) -> Simulator:
+    return Simulator({f"{CORE}.v": verilog}, CORE, ports)
 
 
 def rows(design: Design, values: NDArray[Any]) -> Iterator[Block]:

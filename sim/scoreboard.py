@@ -5,16 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fanin.hdl.design import OUTPUT, Golden, Ports, Response, Stimulus
-from fanin.sim.simulation import FULL_RATE, Outcome, Traffic
+from fanin.hdl.design import OUTPUT, Expectation, Ports, Stimulus
+from fanin.sim.engine import FULL_RATE, Outcome, Traffic
 
 _MOST_SHOWN = 24
-
-
-@dataclass(frozen=True, eq=False)
-class Expectation:
-    exact: Response
-    golden: Mapping[str, Golden]
 
 
 @dataclass(frozen=True)
@@ -52,10 +46,16 @@ class Failure:
 
 
 class Scoreboard:
-    """Running totals, and the first failure. ``timing`` is the declared latency and interval."""
+    """Running totals, and the first failure. ``timing`` is the declared latency and interval.
 
-    def __init__(self, ports: Ports, timing: tuple[int, int] | None) -> None:
-        self._ports, self._timing, self._blocks = ports, timing, 0
+    ``titles`` name the exact model and the floating-point one.
+    """
+
+    def __init__(
+        self, ports: Ports, timing: tuple[int, int] | None, titles: tuple[str, str]
+    ) -> None:
+        self._ports, self._timing, self._titles, self._blocks = ports, timing, titles, 0
+        self.latency: int | None = None
         self.sent = self.received = self.compared = self.resets = 0
         self.mismatches = self.golden_compared = self.golden_mismatches = 0
         self.failure: Failure | None = None
@@ -67,7 +67,7 @@ class Scoreboard:
     ) -> None:
         failures = [
             *self._check_values(stimulus, wanted, outcome),
-            *self._check_flow(stimulus, traffic, wanted, outcome),
+            *self.check_flow(stimulus, traffic, wanted, outcome),
         ]
         if failures:
             first = min(failures, key=lambda failure: failure.cycle)
@@ -97,11 +97,11 @@ class Scoreboard:
             exact = wanted.exact[name]
             got = outcome.beats[name][: len(exact)]
             found: list[tuple[int, str, Mapping[str, float], Mapping[str, float]]] = []
-            if not np.array_equal(got, exact[: len(got)]):
+            if wanted.bit_for_bit and not np.array_equal(got, exact[: len(got)]):
                 bad = np.flatnonzero((got != exact[: len(got)]).any(axis=1))
                 unequal.update(bad.tolist())
                 codes = stream.named(exact[bad[0]]), stream.named(got[bad[0]])
-                found.append((bad[0], "integer design", *codes))
+                found.append((bad[0], self._titles[0], *codes))
             if name in wanted.golden:
                 golden, values = wanted.golden[name], stream.values(got)
                 bound = np.broadcast_to(golden.bound, golden.values.shape)[: len(got)]
@@ -113,7 +113,7 @@ class Scoreboard:
                     names = [part.name for part in stream.fields]
                     pair = (rows[bad[0]].tolist() for rows in (golden.values, values))
                     expected, seen = (dict(zip(names, row, strict=True)) for row in pair)
-                    found.append((bad[0], "golden model", expected, seen))
+                    found.append((bad[0], self._titles[1], expected, seen))
             for index, model, expected, seen in found:  # type: ignore[assignment]
                 differing = [key for key in expected if expected[key] != seen[key]]
                 one_for_one = len(exact) == len(stimulus.beats)
@@ -129,7 +129,7 @@ class Scoreboard:
         self.mismatches += len(unequal)
         self.golden_mismatches += len(astray)
 
-    def _check_flow(
+    def check_flow(
         self, stimulus: Stimulus, traffic: Traffic, wanted: Expectation, outcome: Outcome
     ) -> Iterator[Failure]:
         """Nothing lost, added, changed while stalled, or late."""
@@ -151,12 +151,16 @@ class Scoreboard:
             if len(beats) < len(wanted.exact[name]) and not traffic.then_reset:
                 reason = f"{_title(name)} gave {len(beats)} of {len(wanted.exact[name])} beats"
                 yield Failure(f"{reason}, and then none within the cycle limit", cycle=end)
-        if self._timing and traffic == FULL_RATE and len(outcome.times[OUTPUT]):
+        if traffic != FULL_RATE or not len(outcome.times[OUTPUT]):
+            return
+        # A later block may begin in mid-frame, and a slow command has a latency of its own.
+        first = self.latency is None and (stimulus.cycles or 0) <= len(stimulus.beats)
+        if first:
+            self.latency = int(outcome.times[OUTPUT][0]) - outcome.first_taken
+        if self._timing:
             latency, interval = self._timing
-            measured = int(outcome.times[OUTPUT][0]) - outcome.first_taken
-            # A later block may begin in mid-frame, so only the first shows the latency.
-            if self._blocks == 0 and measured != latency:
-                yield Failure(f"The latency is {measured} cycles, not {latency}", cycle=end)
+            if first and self.latency != latency:
+                yield Failure(f"The latency is {self.latency} cycles, not {latency}", cycle=end)
             cycles = outcome.last_taken - outcome.first_taken + 1
             if cycles > (stimulus.cycles or interval * outcome.sent):
                 allowed = stimulus.cycles or f"{interval} each"

@@ -1,4 +1,4 @@
-"""A running simulator, to which blocks of beats are sent."""
+"""Verilator as a bench's engine."""
 
 import contextlib
 import multiprocessing
@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -15,47 +15,19 @@ from typing import Any
 import find_libpython
 import numpy as np
 from cocotb_tools import config
-from numpy.typing import NDArray
 
 from fanin.errors import ToolError
 from fanin.hdl.beats import Beats
 from fanin.hdl.design import Ports
+from fanin.sim import build
+from fanin.sim.engine import Limits, Outcome, Traffic
 from fanin.tools import cache, process
 
 _BLOCK_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class Traffic:
-    """How a block moves. Stalls are the chance, in each cycle, that a side holds back."""
-
-    source_stall: float = 0.0
-    sink_stall: float = 0.0
-    #: The sink raises ready only after it has seen valid, as AXI4-Stream lets it.
-    sink_waits: bool = False
-    #: Reset as soon as the last beat is in, with others still in flight.
-    then_reset: bool = False
-
-
-FULL_RATE = Traffic()
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What the transactor saw during one block. Times are cycles since the start."""
-
-    beats: Mapping[str, Beats]
-    times: Mapping[str, NDArray[np.int64]]
-    sent: int
-    first_taken: int
-    last_taken: int
-    last_active: int
-    #: When the output first changed or withdrew while stalled; 0 if it never has.
-    unsteady_at: int
-
-
 class Simulation:
-    """Use :func:`simulate`. Each :meth:`send` is followed by one :meth:`receive`."""
+    """A running simulator, to which blocks of beats are sent."""
 
     def __init__(
         self,
@@ -74,12 +46,10 @@ class Simulation:
             channel.recv()
 
     def send(self, beats: Beats, traffic: Traffic, expected: Sequence[int]) -> None:
-        """Start a block. ``expected`` is how many beats each watched stream should give."""
         settings = {
             **self._once,
             "count": len(beats),
-            "source_stall": min(int(256 * traffic.source_stall), 240),
-            "sink_stall": min(int(256 * traffic.sink_stall), 240),
+            **dict(zip(("source_stall", "sink_stall"), traffic.chances, strict=True)),
             "sink_waits": int(traffic.sink_waits),
             "then_reset": int(traffic.then_reset),
         }
@@ -129,12 +99,36 @@ def libpython() -> str:
     return found
 
 
+@dataclass(frozen=True, eq=False)
+class Simulator:
+    """Verilog ``sources`` by file name, whose module ``top`` has ``ports``.
+
+    ``files`` are what it reads as it runs.
+    """
+
+    sources: Mapping[str, str]
+    top: str
+    ports: Ports
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+    def compile(self, *, trace: bool = False) -> Path:
+        return build.simulator(self.sources, self.top, self.ports, trace=trace)
+
+    def start(self, limits: Limits, **trace: int) -> contextlib.AbstractContextManager[Simulation]:
+        """``trace_from`` and ``trace_until`` are the cycles to record."""
+        return _simulate(self, self.compile(trace=bool(trace)), asdict(limits) | trace)
+
+
 @contextlib.contextmanager
-def simulate(program: Path, ports: Ports, **settings: int) -> Iterator[Simulation]:
+def _simulate(
+    simulator: Simulator, program: Path, settings: dict[str, int]
+) -> Iterator[Simulation]:
     """Run ``program`` in a folder of its own. ``settings`` are the transactor's, set once."""
     runs = cache.root() / "runs"
     runs.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=runs))
+    for name, content in simulator.files.items():
+        (folder / name).write_bytes(content)
     ours, theirs = multiprocessing.Pipe()
     env = {
         # Settings meant for the user's own cocotb tests must not reach this one.
@@ -142,7 +136,7 @@ def simulate(program: Path, ports: Ports, **settings: int) -> Iterator[Simulatio
         "GPI_USERS": f"{libpython()};{config.pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
-        "COCOTB_TOPLEVEL": "bench",
+        "COCOTB_TOPLEVEL": build.BENCH,
         "COCOTB_TEST_MODULES": "fanin.sim.cocotb_test",
         "COCOTB_TRUST_INERTIAL_WRITES": "1",
         "COCOTB_REWRITE_ASSERTION_FILES": "",
@@ -158,7 +152,7 @@ def simulate(program: Path, ports: Ports, **settings: int) -> Iterator[Simulatio
             ) as child,
         ):
             theirs.close()
-            yield Simulation(child, ours, ports, settings)
+            yield Simulation(child, ours, simulator.ports, settings)
     except ToolError:
         keep_log = True
         raise

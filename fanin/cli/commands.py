@@ -101,7 +101,8 @@ def learn(
 def predict(
     model: ModelFile,
     data: Data,
-    on: Annotated[str, Option(metavar="golden|rtl", help="What computes them.")] = "golden",
+    on: Annotated[str, Option(metavar="golden|rtl|netlist", help="What computes them.")] = "golden",
+    family: Family = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
     ] = None,
@@ -109,7 +110,7 @@ def predict(
 ) -> None:
     """Predict each row, as CSV."""
     with command(as_json) as reply:
-        result = fanin.predict(model, data, output, on=on)
+        result = fanin.predict(model, data, output, on=on, family=family)
         written = [("Predictions", f"{len(result.predictions):,} rows in {output}")]
         reply.give(result, written if output or as_json else result.csv())
 
@@ -137,14 +138,22 @@ def verify(
         int | None, Option(metavar="N", help="Random vectors. [default: 100000]")
     ] = None,
     rtl: Annotated[Path | None, Option(metavar="DIR", help="Check the Verilog here.")] = None,
-    formal: Annotated[bool, Option("--formal", help="Prove it too, by SAT.")] = False,
+    netlist: Annotated[bool, Option("--netlist", help="Emulate its netlist too.")] = False,
+    family: Family = None,
+    liberty: Liberty = None,
+    formal: Annotated[bool, Option("--formal", help="Prove it too.")] = False,
+    mutants: Annotated[
+        int | None, Option(metavar="N", help="Inject faults, and count those that are caught.")
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Co-simulate the Verilog against the integer design and the golden model."""
     with command(as_json) as reply:
-        options = given(vectors=vectors, rtl=rtl)
-        result = fanin.verify(model, *data or (), formal=formal, seed=seed, **options)
+        options = given(vectors=vectors, rtl=rtl, family=family, liberty=liberty, mutants=mutants)
+        result = fanin.verify(
+            model, *data or (), netlist=netlist, formal=formal, seed=seed, **options
+        )
         reply.give(result, render.verification(result))
     raise typer.Exit(0 if result.passed else VerificationError.status)
 

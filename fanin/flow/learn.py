@@ -95,8 +95,6 @@ def _on_rtl(model: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Ta
     from fanin.sim.plan import design_bench
 
     def blocks() -> Iterator[Block]:
-        # The bench takes the latency from the first reply, which for a clear comes later.
-        yield Block("latency", design.encode(X[:1]))
         yield from [Block("clears", design.clear())] * clear
         yield from (Block("data", lesson) for lesson in _lessons(design, X, y))
         yield from (Block("read back", reads) for reads in design.dump())

@@ -1,4 +1,4 @@
-"""Predictions for rows of data, from the golden model or from the RTL."""
+"""Predictions for rows of data, from the golden model, the RTL or its netlist."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fanin import progress
 from fanin.data import Source, load_rows
-from fanin.errors import choose
+from fanin.errors import InputError, choose
 from fanin.files import PathLike, check_writable, write_file
 from fanin.flow.inputs import ModelSource, frame_rows, noted, open_model
 from fanin.hdl.design import UNADDRESSED, Design, Label
@@ -53,13 +53,21 @@ def _cell(text: str) -> str:
 
 
 def predict(
-    model: ModelSource, data: Source, output: PathLike | None = None, *, on: str = "golden"
+    model: ModelSource,
+    data: Source,
+    output: PathLike | None = None,
+    *,
+    on: str = "golden",
+    family: str | None = None,
 ) -> Prediction:
     """Predict each row of ``data``, and write the CSV file ``output`` if that is given.
 
-    ``on`` is ``golden`` for the floating-point model, or ``rtl`` for the Verilog under Verilator.
+    ``on`` is ``golden`` for the floating-point model, ``rtl`` for the Verilog under Verilator, or
+    ``netlist`` for what synthesis makes of that on ``family``, which is the model's own by default.
     """
-    back_end = choose("back end", on, {"golden": _on_golden, "rtl": _on_rtl})
+    on = choose("back end", on, {name: name for name in ("golden", "rtl", "netlist")})
+    if family and on != "netlist":
+        raise InputError("A family applies to a netlist, so add --on netlist")
     opened = open_model(model)
     if output is not None:
         check_writable(output, folder=False, inputs=[model, data])
@@ -68,7 +76,7 @@ def predict(
         values = frame_rows(opened, data)
     else:
         values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
-    outputs = back_end(opened, values)
+    outputs = _outputs(opened, values, on, family)
     if flagged := int(unaddressed(design, outputs).sum()):
         progress.note(
             f"{flagged:,} of the rows share no address with any that was learnt. Their prediction "
@@ -117,11 +125,13 @@ def note_saturation(design: Design, values: NDArray[Any]) -> int:
     return saturated
 
 
-def _on_golden(model: Model, values: NDArray[Any]) -> NDArray[np.float64]:
-    return golden_outputs(model.design, values)
+def _outputs(
+    model: Model, values: NDArray[Any], on: str, family: str | None
+) -> NDArray[np.float64]:
+    if on == "golden":
+        return golden_outputs(model.design, values)
+    from fanin.flow.verify import checked_outputs
+    from fanin.fpga.families import find_family
 
-
-def _on_rtl(model: Model, values: NDArray[Any]) -> NDArray[np.float64]:
-    from fanin.flow.verify import rtl_outputs
-
-    return rtl_outputs(model, values)
+    mapped = find_family(family or model.family) if on == "netlist" else None
+    return checked_outputs(model, values, mapped)

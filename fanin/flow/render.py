@@ -1,5 +1,6 @@
 """Results in words: for the terminal, and as a self-contained page."""
 
+import math
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,10 @@ if TYPE_CHECKING:
     from fanin.golden.threshold.formulas import Theory
     from fanin.model import Evaluation, Model, Residuals
     from fanin.sim.bench import Verification
+    from fanin.sim.findings import Mutation
 
 _NATURAL = ("data", "random")
+_MOST_SURVIVORS = 5
 
 #: A heading and its text.
 Line = tuple[str, str]
@@ -76,11 +79,26 @@ def accuracy(evaluation: "Evaluation | Residuals | None") -> Line:
 
 
 def verification(result: "Verification") -> Iterator[Line]:
-    if not result.passed:
+    if result.passed:
+        yield from _simulation(result)
+    else:
         yield "FAILED", str(result.failure)
-        return
+    if (netlist := result.netlist) and netlist.passed:
+        yield (
+            "Netlist",
+            f"as mapped for {netlist.family}, right at its ports on {netlist.compared:,} vectors; "
+            f"{netlist.gates:,} gates and {netlist.flip_flops:,} flip-flops, emulated",
+        )
+    for claim in result.proof.claims if result.proof else ():
+        yield claim.status.capitalize(), f"{claim.name}: {claim.statement}"
+    if result.mutation:
+        yield from _mutation(result.mutation)
+
+
+def _simulation(result: "Verification") -> Iterator[Line]:
     aims = ", ".join(f"{count:,} {aim}" for aim, count in result.stimuli.items())
-    yield "Integer design", f"RTL equal bit for bit on {result.compared:,} vectors, probes included"
+    probes = ", probes included" * bool(result.probes)
+    yield "Integer design", f"RTL equal bit for bit on {result.compared:,} vectors{probes}"
     yield "Golden model", f"RTL agrees with it on {result.golden_compared:,} vectors"
     yield "Sent", f"{aims}; {result.vectors_per_second:,.0f} a second"
     if shares := [
@@ -90,8 +108,25 @@ def verification(result: "Verification") -> Iterator[Line]:
             "Free-running",
             f"first pulses equal those of float64 run on its own: {', '.join(shares)}",
         )
-    if result.proof:
-        yield "Proof", "RTL equals its specification on every input, by SAT"
+
+
+def _mutation(found: "Mutation") -> Iterator[Line]:
+    harmful = sum(survivor.input is not None for survivor in found.rest)
+    yield (
+        "Mutants",
+        f"of {found.mutants:,}, {found.caught:,} caught, {found.harmless:,} proved harmless and "
+        f"{len(found.rest):,} left" + f", {harmful:,} of them harmful" * bool(harmful),
+    )
+    yield "Caught", f"at least {math.floor(1000 * found.score) / 10:g}% of the harmful ones"
+    for survivor in found.rest[:_MOST_SURVIVORS]:
+        yield "Left", survivor.fault + " (harmful)" * (survivor.input is not None)
+    if more := len(found.rest[_MOST_SURVIVORS:]):
+        yield "Left", f"and {more:,} more (--json has all)"
+    seen = found.coverage
+    yield "Toggled", f"{seen.toggled:,} of {seen.wires:,} wires ({seen.toggled / seen.wires:.1%})"
+    if seen.entries:
+        share = seen.exercised / seen.entries
+        yield "Exercised", f"{seen.exercised:,} of {seen.entries:,} table entries ({share:.1%})"
 
 
 def build(result: "Build") -> Iterator[Line]:

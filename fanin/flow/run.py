@@ -18,7 +18,7 @@ from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_mod
 from fanin.flow.report import assemble, report_files
 from fanin.flow.results import Build, Report
 from fanin.flow.train import family_for, kept_after, train
-from fanin.flow.verify import require, verify_rows
+from fanin.flow.verify import Checks, require, verify_rows
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.families import FAMILIES, find_family
 from fanin.fpga.measure import Measurement
@@ -76,7 +76,9 @@ def run(
     values = complete_rows(model, sources, quiet=True)
 
     def check() -> Verification:
-        return require(verify_rows(model, values, sources, seed=seed))
+        return require(
+            verify_rows(model, values, sources, Checks(netlist=chosen_family), seed=seed)
+        )
 
     def route() -> tuple[Build | Measurement | str, Mapping[str, str | bytes]]:
         if chosen_board is None:

@@ -1,11 +1,10 @@
 """Co-simulation of a model's Verilog against its integer design and its golden model."""
 
-import json
 import os
 import shlex
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -17,13 +16,15 @@ from fanin import modelfile, progress
 from fanin.data import Source
 from fanin.errors import InputError, VerificationError
 from fanin.files import PathLike
-from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE, as_json, core_verilog, manifest
+from fanin.flow.exported import Subject, exported
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
+from fanin.fpga.families import Family, find_family
 from fanin.hdl.design import OUTPUT, Design
 from fanin.model import Model
 from fanin.sim import plan
 from fanin.sim.bench import Bench, Block, Verification
-from fanin.sim.proof import Proof, prove
+from fanin.sim.engine import Engine
+from fanin.sim.findings import NetlistCheck
 from fanin.sim.scoreboard import Failure
 from fanin.tools import cache, process
 
@@ -33,94 +34,167 @@ def verify(
     *data: Source,
     vectors: int = plan.VECTORS,
     rtl: PathLike | None = None,
+    netlist: bool = False,
+    family: str | None = None,
+    liberty: PathLike | None = None,
     formal: bool = False,
+    mutants: int = 0,
     seed: int = 0,
 ) -> Verification:
     """Check the core on the rows of ``data``, on corner cases and on ``vectors`` random ones.
 
-    ``rtl`` names a folder that :func:`rtl` wrote, to check its Verilog as it now stands.
-    With ``formal``, a SAT solver must also prove the core right for every input.
+    ``rtl`` names a folder that :func:`rtl` wrote, to check its Verilog as it now stands. With
+    ``netlist``, the same stimuli also go through what synthesis makes of it for ``family``, which
+    is the model's own by default. With ``formal``, each claim about it must be proved as well.
+    ``mutants`` is how many faults to inject, to measure what the stimuli would catch.
     A failure is returned and not raised: look at ``passed``.
     """
     opened = open_model(model)
+    if not netlist and (family or liberty):
+        raise InputError("A family and its Liberty file apply to a netlist, so add --netlist")
+    mapped = find_family(family or opened.family, liberty) if netlist else None
     values = complete_rows(opened, data, quiet=False)
-    return verify_rows(opened, values, data, vectors=vectors, rtl=rtl, formal=formal, seed=seed)
+    checks = Checks(vectors, rtl, mapped, formal, mutants)
+    return verify_rows(opened, values, data, checks, seed=seed)
+
+
+@dataclass(frozen=True)
+class Checks:
+    """The options of :func:`verify`. ``netlist`` is the family to map to."""
+
+    vectors: int = plan.VECTORS
+    rtl: PathLike | None = None
+    netlist: Family | None = None
+    formal: bool = False
+    mutants: int = 0
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.vectors, Integral) and self.vectors >= 1):
+            raise InputError(
+                "Verification needs at least 1 random vector, as a whole number, not "
+                f"{self.vectors}"
+            )
+        if not (isinstance(self.mutants, Integral) and self.mutants >= 0):
+            raise InputError(f"--mutants is a whole number of faults, not {self.mutants}")
+
+    def options(self, sources: Sequence[Source], seed: int) -> list[str]:
+        """What makes ``fanin verify`` repeat the simulations."""
+        options = ["--vectors", str(self.vectors), "--seed", str(seed)]
+        for source in sources:
+            if isinstance(source, str | os.PathLike):
+                path = Path(source)
+                options += ["--data", str(path.absolute() if path.is_file() else source)]
+        if self.rtl is not None:
+            options += ["--rtl", str(Path(self.rtl).absolute())]
+        if family := self.netlist:
+            options += ["--netlist", "--family", family.name]
+            options += ["--liberty", str(family.liberty.absolute())] if family.liberty else []
+        return options
 
 
 def verify_rows(
     model: Model,
     values: NDArray[Any] | None,
     sources: Sequence[Source],
+    checks: Checks = Checks(),
     *,
-    vectors: int = plan.VECTORS,
-    rtl: PathLike | None = None,
-    formal: bool = False,
     seed: int = 0,
 ) -> Verification:
     """:func:`verify`, on ``values`` that have been read from ``sources``."""
     seed = checked_seed(seed)
-    if not (isinstance(vectors, Integral) and vectors >= 1):
-        raise InputError(
-            f"Verification needs at least 1 random vector, as a whole number, not {vectors}"
-        )
-    design, verilog = (model.design, None) if rtl is None else _exported(model, Path(rtl))
-    design.check_simulable()
-    verilog = verilog or core_verilog(design)
-    bench = plan.design_bench(design, verilog)
-    proof = prove(design, verilog) if formal else None
+    model.design.check_simulable()
+    subject = Subject.of(model.design) if checks.rtl is None else exported(model, Path(checks.rtl))
+    design, simulator = subject.design, plan.simulator(subject.verilog, subject.ports)
 
-    def rehearse() -> None:
-        # The kernels load or compile at their first call, which can overlap the build.
-        rows = design.random_values(np.random.default_rng(0), 1)
-        for sample in [rows] if design.whole_numbers else [rows, rows.astype(np.float64)]:
-            design.golden(design.initial_state(), sample)
-            design.run(design.initial_state(), design.encode(sample).beats)
+    def blocks() -> Iterator[Block]:
+        return plan.everything(design, values, vectors=checks.vectors, seed=seed)
 
-    process.parallel(bench.compile, rehearse)
-    options = ["--vectors", str(vectors), "--seed", str(seed)]
-    for source in sources:
-        if isinstance(source, str | os.PathLike):
-            options += [
-                "--data",
-                str(Path(source).absolute() if Path(source).is_file() else source),
-            ]
-    if rtl is not None:
-        options += ["--rtl", str(Path(rtl).absolute())]
+    def check(engine: Engine) -> Verification:
+        options = checks.options(sources, seed)
+        bench = subject.bench(engine)
+        return run_bench(bench, blocks, model, lambda path: ["verify", path, *options], seed=seed)
+
+    process.parallel(simulator.compile, lambda: _rehearse(design))
     with progress.step("Co-simulating the core"):
-        result = run_bench(
-            bench,
-            lambda: plan.everything(design, values, vectors=vectors, seed=seed),
-            model,
-            lambda path: ["verify", path, *options],
-            seed=seed,
-        )
-    return result if proof is None else _with_proof(result, proof)
+        result = check(simulator)
+    if result.passed and checks.netlist:
+        result = _with_netlist(result, subject, checks.netlist, check)
+    if checks.formal:
+        result = _with_proof(result, subject)
+    if result.passed and checks.mutants:
+        from fanin.sim.mutation import mutate
+
+        bench = subject.bench(simulator)
+        found = mutate(subject.verilog, bench, design, blocks, int(checks.mutants), seed)
+        result = replace(result, mutation=found)
+    return result
 
 
-def _with_proof(result: Verification, proof: Proof) -> Verification:
+def _rehearse(design: Design) -> None:
+    """The kernels load or compile at their first call, which can overlap the build."""
+    rows = design.random_values(np.random.default_rng(0), 1)
+    for sample in [rows] if design.whole_numbers else [rows, rows.astype(np.float64)]:
+        design.expect(design.initial_state(), design.encode(sample))
+
+
+def _with_netlist(
+    result: Verification, subject: Subject, family: Family, check: Callable[[Engine], Verification]
+) -> Verification:
+    from fanin.flow.netlist import emulator
+
+    engine = emulator(subject, family)
+    with progress.step(f"Emulating the netlist for {family.name}"):
+        found = check(engine)
+    failure = found.failure and replace(
+        found.failure,
+        reason=f"The RTL passed, but not its {family.name} netlist. {found.failure.reason}",
+    )
+    checked = NetlistCheck(
+        family.name,
+        found.passed,
+        found.compared,
+        found.mismatches,
+        gates=engine.compiled.compiler.program.edge,
+        flip_flops=len(engine.compiled.machine.registers),
+        vectors_per_second=found.vectors_per_second,
+    )
+    return replace(result, passed=found.passed, failure=failure, netlist=checked)
+
+
+def _with_proof(result: Verification, subject: Subject) -> Verification:
+    from fanin.sim.formal.proof import prove
+
+    proof = prove(subject.design, subject.verilog, subject.latency)
     failure = result.failure
-    if failure is None and proof.counterexample:
-        failure = Failure(
-            "The solver found an input with a wrong answer", input=proof.counterexample
-        )
-    elif failure is None and proof.status != "proved":
-        failure = Failure("The solver did not finish within its time limit, so nothing is proved")
+    if failure is None and proof.status != "proved":
+        claim = next(claim for claim in proof.claims if claim.status == proof.status)
+        reason = f"The claim {claim.name!r} is {claim.status}: {claim.reason}"
+        failure = Failure(reason, input=claim.counterexample or {})
     return replace(result, passed=failure is None, failure=failure, proof=proof)
 
 
-def rtl_outputs(model: Model, values: NDArray[Any]) -> NDArray[np.float64]:
-    """The output fields that the Verilog gives for each row, checked as they come."""
+def checked_outputs(
+    model: Model, values: NDArray[Any], family: Family | None = None
+) -> NDArray[np.float64]:
+    """The output fields that the Verilog, or its netlist on ``family``, gives for each row.
+
+    They are checked as they come.
+    """
     design, outputs = model.design, []
     design.check_simulable()
+    subject, engine = Subject.of(design), None
+    if family:
+        from fanin.flow.netlist import emulator
+
+        engine = emulator(subject, family)
     with progress.step("Simulating the core", len(values)) as advance:
 
         def keep(block: Block, outcome: Any) -> None:
             outputs.append(design.ports.output.values(outcome.beats[OUTPUT]))
             advance(len(block.stimulus.beats))
 
-        bench = plan.design_bench(design, core_verilog(design))
-        result = run_bench(bench, lambda: plan.rows(design, values), model, None, watch=keep)
-    require(result)
+        bench = subject.bench(engine)
+        require(run_bench(bench, lambda: plan.rows(design, values), model, None, watch=keep))
     return np.concatenate(outputs)
 
 
@@ -154,25 +228,3 @@ def require(result: Verification) -> Verification:
     if not result.passed:
         raise VerificationError(f"Verification failed. {result.failure}")
     return result
-
-
-def _exported(model: Model, folder: Path) -> tuple[Design, str]:
-    """The design as it was exported into ``folder``, and the Verilog there."""
-    try:
-        verilog = (folder / VERILOG_FILE).read_text(errors="replace")
-        found = json.loads((folder / MANIFEST_FILE).read_bytes())
-        scores = bool(found["scores"])
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / MANIFEST_FILE} is not a manifest that fanin wrote") from None
-    design = model.design.with_scores() if scores else model.design
-    wanted = json.loads(as_json(manifest(model, design)))
-    if differing := [key for key in wanted if found.get(key) != wanted[key]]:
-        raise VerificationError(
-            f"{folder / MANIFEST_FILE} does not describe this model: it differs in "
-            f"{', '.join(differing)}"
-        )
-    if not verilog.strip():
-        raise InputError(f"{folder / VERILOG_FILE} is empty")
-    return design, verilog

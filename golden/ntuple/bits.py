@@ -64,9 +64,44 @@ def compare(
             planes[toggles[t], w] ^= word
 
 
+def _swap_corners(_: Any, squares: Any, upper: Any, width: Any, mask: Any) -> Any:
+    """Swap the ``mask`` bits of row ``upper + width`` with those above them in row ``upper``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector, places = (ir.VectorType(ir.IntType(size), 8) for size in (64, 32))
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        first = builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[1]])
+        second = builder.gep(first, [arguments[2]])
+        width, mask = (
+            builder.shuffle_vector(one, one, places(None))
+            for argument in arguments[2:]
+            for one in [builder.insert_element(vector(None), argument, ir.IntType(32)(0))]
+        )
+        upper, lower = builder.load(first, align=8), builder.load(second, align=8)
+        differs = builder.and_(builder.xor(builder.lshr(upper, width), lower), mask)
+        builder.store(builder.xor(upper, builder.shl(differs, width)), first, align=8)
+        builder.store(builder.xor(lower, differs), second, align=8)
+
+    return types.void(squares, types.intp, types.intp, types.uint64), generate
+
+
+swap_corners: Any = intrinsic(_swap_corners)
+
+
+@njit(cache=True, nogil=True)
+def turn_squares(squares: Words) -> None:
+    """Turn over each of 8 columns of 64 × 64 bits, whose corners swap at each scale in turn."""
+    width, mask = 32, np.uint64(2**32 - 1)
+    while width:
+        for pair in range(LANES // 2):
+            swap_corners(squares, pair + (pair & -width), width, mask)
+        width >>= 1
+        mask ^= mask << np.uint64(width)
+
+
 @njit(cache=True, nogil=True)
 def transpose(source: Words) -> Words:
-    """A matrix of bits turned over, in squares of 64 whose corners swap at each scale in turn."""
+    """A matrix of bits turned over."""
     turned = np.empty((LANES * source.shape[1], len(source) // LANES), np.uint64)
     squares = np.zeros((LANES, 8), np.uint64)
     for first in range(0, source.shape[1], 8):
@@ -75,17 +110,7 @@ def transpose(source: Words) -> Words:
             for row in range(LANES):
                 for j in range(count):
                     squares[row, j] = source[LANES * i + row, first + j]
-            width, mask = 32, np.uint64(2**32 - 1)
-            while width:
-                for corner in range(0, LANES, 2 * width):
-                    for row in range(corner, corner + width):
-                        for j in range(8):
-                            upper, lower = squares[row, j], squares[row + width, j]
-                            differs = (upper >> np.uint64(width) ^ lower) & mask
-                            squares[row, j] = upper ^ differs << np.uint64(width)
-                            squares[row + width, j] = lower ^ differs
-                width >>= 1
-                mask ^= mask << np.uint64(width)
+            turn_squares(squares)
             for j in range(count):
                 for row in range(LANES):
                     turned[LANES * (first + j) + row, i] = squares[row, j]

@@ -18,7 +18,6 @@ from fanin.hdl.pipeline import Pipeline, Plan
 from fanin.hdl.threshold import ComparisonTree, ThresholdGate
 from fanin.hdl.threshold.comparator import CIRCUITS, ComparatorDesign
 from fanin.hdl.threshold.gate import GateDesign
-from fanin.hdl.verilog import CORE
 from fanin.hdl.verilog import core_verilog as component_verilog
 from fanin.sim import plan
 from fanin.sim.bench import Bench, Block
@@ -71,7 +70,7 @@ def test_every_pair_up_to_8_bits_at_every_fan_in(circuit):
     every = SideBySide(designs)
     ports, pairs = every.ports, np.indices((256, 256)).reshape(2, -1).T
     component = Pipeline(every.plan, input_shape=16, output_shape=ports.output.beat_bits)
-    bench = Bench({"core.v": component_verilog(component, ports)}, CORE, ports, every, latency=0)
+    bench = Bench(plan.simulator(component_verilog(component, ports), ports), every, latency=0)
     stimuli = [Stimulus(ports.input.pack(part), part) for part in np.split(pairs, 4)]
     result = bench.run(lambda: (Block("all", stimulus) for stimulus in stimuli))
     assert result.passed, result.failure

@@ -12,7 +12,8 @@ from fanin.hdl.beats import Field, Stream
 from fanin.hdl.design import OUTPUT, Behaviour, Ports, Stimulus
 from fanin.sim import plan
 from fanin.sim.bench import Bench, Block
-from fanin.sim.simulation import Traffic
+from fanin.sim.engine import Traffic
+from fanin.sim.simulation import Simulator
 from tests.support import random_design
 
 BYTE = Stream.of([Field("x", 8)])
@@ -49,7 +50,11 @@ def blocks():
 
 def bench(old="", new=""):
     assert old in BUFFER
-    return Bench({"b.v": BUFFER.replace(old, new)}, "buffer", Ports(BYTE, BYTE), Echo(), latency=1)
+    return bench_of(BUFFER.replace(old, new))
+
+
+def bench_of(verilog):
+    return Bench(Simulator({"b.v": verilog}, "buffer", Ports(BYTE, BYTE)), Echo(), latency=1)
 
 
 def test_a_sound_buffer_passes():
@@ -82,7 +87,7 @@ def test_declared_timing_is_held_to():
     slow = BUFFER.replace("!full || m_axis_tready;", "!full;").replace(
         "if (rst)", "if (rst || full && m_axis_tready)"
     )
-    halved = replace(bench(), sources={"b.v": slow})
+    halved = bench_of(slow)
     assert "50 beats took 99 cycles, not 1 each" in halved.run(blocks).failure.reason
     assert replace(halved, interval=2).run(blocks).passed
 

@@ -100,7 +100,7 @@ def _on_golden(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
 
 
 def _on_rtl(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
-    from fanin.flow.verify import rtl_outputs
+    from fanin.flow.verify import checked_outputs
     from fanin.hdl.pcnn.design import PcnnDesign, default_precision
     from fanin.model import Model
 
@@ -117,7 +117,7 @@ def _on_rtl(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
     design.check_simulable()
 
     def run(codes: NDArray[np.uint8]) -> pcnn.Pulses:
-        fields = rtl_outputs(Model.untrained(design, "ecp5"), codes.reshape(-1, bands))
+        fields = checked_outputs(Model.untrained(design, "ecp5"), codes.reshape(-1, bands))
         words = fields[:, bands : 2 * bands].astype(word_type(steps))
         return pcnn.Pulses(words.reshape(shape), steps)
 

@@ -1,0 +1,1 @@
+"""Proofs about a machine, by SAT and by binary decision diagrams."""

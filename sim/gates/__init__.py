@@ -1,0 +1,1 @@
+"""Verilog or a mapped netlist, reduced to multiplexers, flip-flops and memories."""

@@ -1,0 +1,178 @@
+"""Verilog or a mapped netlist, broken into one-bit cells by Yosys and laid out flat."""
+
+import bisect
+import functools
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from fanin import progress
+from fanin.errors import InputError
+from fanin.sim.gates import block_ram, cells
+from fanin.sim.gates.cells import Cell, Model
+from fanin.tools import cache, yowasp
+
+#: A one-bit wire. 0 and 1 are the constants.
+Net = int
+
+_SECONDS = 1800
+_MODELS = (*cells.MODELS, *block_ram.MODELS)
+# Cells that are modelled here must stay as they are.
+_LEFT_ALONE = " ".join(
+    rf"$abstract\{name}"
+    for name in ("SB_LUT4", "LUT?", "SB_RAM40_4K", "DP16KD", "RAMB??E1", "SP", "SPX9")
+)
+# Each module is reduced once, however many instances it has. Nothing is optimised, so every wire
+# of the source is still there to be faulted.
+_SCRIPT = """\
+{reading}
+hierarchy -top {top}
+proc -norom
+memory_collect
+wreduce t:$shr
+async2sync
+dffunmap
+techmap t:* t:$shr %d
+write_json gates.json
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A cell in one instance. Its nets are ``base`` more than those that its module gives it."""
+
+    cell: Cell
+    model: Model
+    inputs: Mapping[str, list[Net]]
+    outputs: Mapping[str, list[Net]]
+    base: int
+
+    def nets(self, local: list[Net]) -> list[Net]:
+        return [net + self.base if net > 1 else net for net in local]
+
+
+class _Module:
+    def __init__(self, described: Mapping[str, Any], modules: Mapping[str, Any]) -> None:
+        self.ports = {
+            name: (p["direction"], _nets(p["bits"])) for name, p in described["ports"].items()
+        }
+        wires = described["netnames"]
+        self.wires = {name: _nets(w["bits"]) for name, w in wires.items() if not w["hide_name"]}
+        self.size = 1 + max((n for wire in wires.values() for n in _nets(wire["bits"])), default=1)
+        ones = {
+            net
+            for wire in wires.values()
+            for net, bit in zip(
+                wire["bits"], wire["attributes"].get("init", "")[::-1], strict=False
+            )
+            if bit == "1"
+        }
+        self.cells: list[tuple[Cell, Model, dict[str, list[Net]], dict[str, list[Net]]]] = []
+        self.children: list[tuple[str, str, dict[str, list[Net]]]] = []
+        for name, cell in described["cells"].items():
+            kind, pins = cell["type"], {p: _nets(bits) for p, bits in cell["connections"].items()}
+            if model := _model(kind):
+                outputs = {pin: nets for pin, nets in pins.items() if model.drives(pin)}
+                inputs = {pin: nets for pin, nets in pins.items() if pin not in outputs and nets}
+                initial = int(pins.get("Q", [0])[0] in ones)
+                self.cells.append((Cell(kind, cell["parameters"], initial), model, inputs, outputs))
+            elif kind in modules and "blackbox" not in modules[kind]["attributes"]:
+                self.children.append((name, kind, pins))
+            elif not re.fullmatch(r"\$(scopeinfo|spec\w+|print|check)", kind):
+                raise InputError(f"There is no model of a cell of type {kind}")
+
+    @functools.cached_property
+    def names(self) -> dict[Net, str]:
+        """A name for each net that has one. Made-up ones, such as ``_12_``, give way."""
+        ordered = sorted(self.wires.items(), key=lambda wire: not re.fullmatch(r"_\d+_", wire[0]))
+        return {
+            net: name if len(nets) == 1 else f"{name}[{at}]"
+            for name, nets in ordered
+            for at, net in enumerate(nets)
+        }
+
+
+def _nets(bits: list[int | str]) -> list[Net]:
+    return [bit if isinstance(bit, int) else int(bit == "1") for bit in bits]
+
+
+@functools.cache
+def _model(kind: str) -> Model | None:
+    return next((model for model in _MODELS if re.fullmatch(model.types, kind)), None)
+
+
+class Netlist:
+    """``drivers`` has, for each driven net, its cell or the net that it merely continues."""
+
+    def __init__(self, modules: Mapping[str, Any], top: str) -> None:
+        self.drivers: dict[Net, Placed | Net] = {}
+        self._described, self._modules = modules, dict[str, _Module]()
+        self._instances: list[tuple[int, str, _Module]] = []
+        self._size = 0
+        self.ports = self._place(top, "")[1].ports
+
+    @classmethod
+    def of_verilog(cls, verilog: str, top: str) -> Self:
+        return cls._read({"design.v": verilog}, "read_verilog -sv design.v", top)
+
+    @classmethod
+    def of_cells(cls, mapped: str, top: str, models: str, files: Mapping[str, str]) -> Self:
+        """``mapped`` is RTLIL. The command ``models`` reads what cells do, from any ``files``."""
+        reading = f"{models}\ndelete {_LEFT_ALONE}\nread_rtlil design.il"
+        return cls._read({"design.il": mapped, **files}, reading, top)
+
+    @classmethod
+    def _read(cls, files: Mapping[str, str], reading: str, top: str) -> Self:
+        script = _SCRIPT.format(reading=reading, top=top)
+
+        def make(folder: Path) -> None:
+            for name, text in files.items():
+                (folder / name).write_text(text)
+            with progress.step(f"Reducing {top} to gates"):
+                yowasp.yosys(
+                    "Reducing to gates", script, log=folder / "gates.log", seconds=_SECONDS
+                )
+            for name in files:
+                (folder / name).unlink()
+
+        folder = cache.cached("builds/gates", [files, script, yowasp.YOSYS.version], make)
+        return cls(json.loads((folder / "gates.json").read_bytes())["modules"], top)
+
+    def _place(self, kind: str, path: str) -> tuple[int, _Module]:
+        if kind not in self._modules:
+            self._modules[kind] = _Module(self._described[kind], self._described)
+        module, base = self._modules[kind], self._size
+        self._size += module.size
+        self._instances.append((base, path, module))
+        for parts in module.cells:
+            placed = Placed(*parts, base)
+            for nets in placed.outputs.values():
+                self.drivers.update((net + base, placed) for net in nets if net > 1)
+        for name, child_kind, pins in module.children:
+            inner, child = self._place(child_kind, f"{path}{name}.")
+            for pin, nets in pins.items():
+                direction, port = child.ports[pin]
+                for outside, inside in zip(nets, port, strict=False):
+                    ends = [outside + base * (outside > 1), inside + inner * (inside > 1)]
+                    driven, driver = ends if direction == "output" else ends[::-1]
+                    if driven > 1:
+                        self.drivers[driven] = driver
+        return base, module
+
+    def wires(self, pattern: str) -> Iterator[tuple[str, list[Net]]]:
+        """Each wire whose path, such as ``core.queue.tail``, matches ``pattern``."""
+        matches = re.compile(pattern).fullmatch
+        for base, path, module in self._instances:
+            for name, nets in module.wires.items():
+                if matches(path + name):
+                    yield path + name, [net + base if net > 1 else net for net in nets]
+
+    def name(self, net: Net) -> str | None:
+        """The net's path in the source, unless it is inside an operator."""
+        at = bisect.bisect_right(self._instances, net, key=lambda instance: instance[0]) - 1
+        base, path, module = self._instances[at]
+        found = module.names.get(net - base)
+        return found and path + found

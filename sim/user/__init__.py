@@ -1,0 +1,1 @@
+"""A user's own circuit and reference, made ready for the bench."""
