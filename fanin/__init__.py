@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fanin.errors import FaninError as FaninError
     from fanin.flow.build import build as build
+    from fanin.flow.cosimulate import cosimulate as cosimulate
     from fanin.flow.doctor import doctor as doctor
     from fanin.flow.export import rtl as rtl
     from fanin.flow.learn import learn as learn
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
     from fanin.golden.ram.regressors import TupleRegressor as TupleRegressor
+    from fanin.hdl.beats import Field as Field
     from fanin.model import Model as Model
     from fanin.modelfile import load as load
     from fanin.modelfile import save as save
@@ -33,12 +35,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "BoxClassifier": "golden.boxes.classifier",
     "FaninError": "errors",
+    "Field": "hdl.beats",
     "LutClassifier": "golden.ntuple.classifier",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",
     "TupleRegressor": "golden.ram.regressors",
     "WisardClassifier": "golden.ram.classifier",
     "build": "flow.build",
+    "cosimulate": "flow.cosimulate",
     "doctor": "flow.doctor",
     "learn": "flow.learn",
     "load": "modelfile",

@@ -52,7 +52,7 @@ class Scoreboard:
     """
 
     def __init__(
-        self, ports: Ports, timing: tuple[int, int] | None, titles: tuple[str, str]
+        self, ports: Ports, timing: tuple[int | None, int | None] | None, titles: tuple[str, str]
     ) -> None:
         self._ports, self._timing, self._titles, self._blocks = ports, timing, titles, 0
         self.latency: int | None = None
@@ -159,10 +159,10 @@ class Scoreboard:
             self.latency = int(outcome.times[OUTPUT][0]) - outcome.first_taken
         if self._timing:
             latency, interval = self._timing
-            if first and self.latency != latency:
+            if first and latency not in (None, self.latency):
                 yield Failure(f"The latency is {self.latency} cycles, not {latency}", cycle=end)
             cycles = outcome.last_taken - outcome.first_taken + 1
-            if cycles > (stimulus.cycles or interval * outcome.sent):
+            if interval and cycles > (stimulus.cycles or interval * outcome.sent):
                 allowed = stimulus.cycles or f"{interval} each"
                 reason = f"{outcome.sent} beats took {cycles} cycles, not {allowed}"
                 yield Failure(reason, cycle=end)

@@ -128,6 +128,7 @@ def _simulate(
     runs.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=runs))
     for name, content in simulator.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     ours, theirs = multiprocessing.Pipe()
     env = {

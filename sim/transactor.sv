@@ -1,6 +1,8 @@
 // Moves a block of beats between a core and the memory of the cocotb test, which fills in the
 // public registers, raises `busy`, and sleeps until `busy` falls. No cycle passes between blocks.
 
+// A user's own `timescale` must not carry on into the bench.
+`timescale 1ns/1ns
 `define SHARED /*verilator public_flat_rw*/
 
 // Appends the cycle and the beat to a buffer, whenever `valid` is high.
@@ -48,6 +50,8 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
   longint dice `SHARED;
   int drain `SHARED;
   int patience `SHARED;
+  // For a core of unknown speed, the drain is also this many times the longest wait so far.
+  int drain_waits `SHARED;
   longint trace_from `SHARED;
   longint trace_until `SHARED;
   // Results.
@@ -57,17 +61,19 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
   longint last_active `SHARED;
   longint unsteady_at `SHARED;
 
-  int quiet = 0;
+  int quiet = 0, longest = 0;
   logic stalled = 0;
   logic [OUT_BITS-1:0] stalled_beat = 0;
 
-  always #1 clk = !clk;
+  // A slow clock leaves time for the delays that hand-written Verilog may have.
+  always #500 clk = !clk;
 
   always @(posedge clk) begin
     automatic logic taken = s_valid && s_ready;
     automatic logic moved = taken || (m_valid && m_ready && !rst);
     automatic int next = sent + int'(taken);
     automatic logic finished = next == count && complete;
+    automatic logic drained = quiet >= drain && quiet >= drain_waits * longest;
     automatic longint roll = dice ^ (dice << 13);
     roll ^= roll >> 7;
     dice <= roll ^ (roll << 17);
@@ -77,6 +83,7 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
     sent <= next;
     quiet <= moved ? 0 : quiet + 1;
     if (moved) last_active <= cycle;
+    if (moved && quiet > longest) longest <= quiet;
     if (taken) last_taken <= cycle;
     if (taken && sent == 0) first_taken <= cycle;
 
@@ -101,12 +108,14 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
 
     stalled <= m_valid && !m_ready && !rst;
     stalled_beat <= m_beat;
-    if (stalled && (!m_valid || m_beat != stalled_beat) && unsteady_at == 0) unsteady_at <= cycle;
+    // An asynchronous reset withdraws the output at once.
+    if (stalled && !rst && (!m_valid || m_beat != stalled_beat) && unsteady_at == 0)
+      unsteady_at <= cycle;
 
     if (then_reset && next == count) begin
       rst <= !rst;
       if (rst) busy <= 0;
-    end else if ((finished && quiet >= drain && !moved) || quiet >= patience) begin
+    end else if ((finished && drained && !moved) || quiet >= patience) begin
       busy <= 0;
       quiet <= 0;
     end

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -17,6 +16,7 @@ from fanin.data import Source
 from fanin.errors import InputError, VerificationError
 from fanin.files import PathLike
 from fanin.flow.exported import Subject, exported
+from fanin.flow.failures import WAVEFORM, failure_folder
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.fpga.families import Family, find_family
 from fanin.hdl.design import OUTPUT, Design
@@ -26,7 +26,7 @@ from fanin.sim.bench import Bench, Block, Verification
 from fanin.sim.engine import Engine
 from fanin.sim.findings import NetlistCheck
 from fanin.sim.scoreboard import Failure
-from fanin.tools import cache, process
+from fanin.tools import process
 
 
 def verify(
@@ -209,19 +209,13 @@ def run_bench(
 
     ``command`` gives the arguments that repeat the run, from the path of that model.
     """
-    failures = cache.root() / "failures"
-    failures.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=failures))
-    try:
-        result = bench.run(blocks, waveform=folder / "waves.vcd", **options)
+    with failure_folder() as folder:
+        result = bench.run(blocks, waveform=folder / WAVEFORM, **options)
         if result.failure is None or command is None:
             return result
         modelfile.save(model, folder / "model.fanin")
         repeat = shlex.join(["fanin", *command(str(folder / "model.fanin"))])
         return replace(result, failure=replace(result.failure, command=repeat))
-    finally:
-        if not any(folder.iterdir()):
-            folder.rmdir()
 
 
 def require(result: Verification) -> Verification:

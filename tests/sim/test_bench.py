@@ -127,4 +127,4 @@ def test_a_flipped_table_bit_shows_its_vector_and_leaves_a_waveform(tmp_path):
     assert design.ports.probes["scores"].named(scores[0])[name] == expected
     waves = (tmp_path / "waves.vcd").read_text()
     assert "probe_scores" in waves
-    assert f"\n#{2 * failure.cycle + 1}\n" in waves
+    assert f"\n#{1000 * failure.cycle + 500}\n" in waves
