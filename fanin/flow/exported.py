@@ -1,18 +1,20 @@
 """Verilog that was exported into a folder, and perhaps edited since."""
 
 import json
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from fanin.errors import InputError, VerificationError
+from fanin.errors import InputError, VerificationError, counted
 from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE, as_json, core_verilog, manifest
 from fanin.hdl.design import Design, Ports
+from fanin.hdl.verilog import CORE
 from fanin.model import Model
 from fanin.sim import plan
 from fanin.sim.bench import Bench
 from fanin.sim.engine import Engine
+from fanin.sim.user.module import Module, inspect
 
 _TIMING = ("latency", "interval")
 
@@ -59,10 +61,35 @@ def exported(model: Model, folder: Path) -> Subject:
         raise InputError(f"In {folder / MANIFEST_FILE}, latency and interval must count cycles")
     if not verilog.strip():
         raise InputError(f"{folder / VERILOG_FILE} is empty")
-    wires = set(re.findall(r"\bprobe_\w+", verilog))
+    module = inspect({VERILOG_FILE: verilog}, CORE)
     probes = {
         name: stream
         for name, stream in design.ports.probes.items()
-        if {f"probe_{name}", f"probe_{name}_valid"} <= wires
+        if {f"probe_{name}", f"probe_{name}_valid"} <= {*module.wires, *module.outputs}
     }
-    return Subject(design, verilog, replace(design.ports, probes=probes), latency, interval)
+    ports = replace(design.ports, probes=probes)
+    if faults := list(_port_faults(module, ports)):
+        raise VerificationError(
+            f"{folder / VERILOG_FILE} does not match its manifest: {'; '.join(faults)}"
+        )
+    return Subject(design, verilog, ports, latency, interval)
+
+
+def _port_faults(module: Module, ports: Ports) -> Iterator[str]:
+    """Verilator would pad or cut a port of the wrong width, and leave a new input at 0."""
+    inputs = {"clk": 1, "rst": 1, "s_axis_tvalid": 1, "m_axis_tready": 1}
+    inputs |= {f"s_axis_t{name}": width for name, width in ports.input.signals.items()}
+    outputs = {"s_axis_tready": 1, "m_axis_tvalid": 1}
+    outputs |= {f"m_axis_t{name}": width for name, width in ports.output.signals.items()}
+    probes = {f"probe_{name}": stream.beat_bits for name, stream in ports.probes.items()}
+    for kind, wanted, found in (
+        ("input", inputs, module.inputs),
+        ("output", outputs, module.outputs),
+        ("wire", probes, {**module.wires, **module.outputs}),
+    ):
+        for name, width in wanted.items():
+            if name not in found:
+                yield f"it has no {kind} {name}"
+            elif found[name] != width:
+                yield f"{name} has {counted(found[name], 'bit')}, not {width}"
+    yield from (f"nothing drives its input {name}" for name in module.inputs if name not in inputs)
