@@ -67,7 +67,10 @@ class Queue(wiring.Component):
             self.room.eq(waiting < depth - self._in_flight - 4),
         ]
         with m.If(self.advance):
-            m.d.sync += [fetched.eq(head != tail), self.held.eq(fetched), item.eq(read.data)]
+            m.d.sync += [fetched.eq(head != tail), self.held.eq(fetched)]
+            # An entry that was never written is X in a simulator, and must not reach the port.
+            with m.If(fetched):
+                m.d.sync += item.eq(read.data)
             with m.If(head != tail):
                 m.d.sync += head.eq(head + 1)
         return m

@@ -222,7 +222,8 @@ class RamDesign(Design):
         outputs = []
         for k, bits_k in enumerate(self.generator.build(circuit, fields, direct, given)):
             chosen = circuit.equals(data[node.span], k)
-            write = circuit.function([learns, clears, loads, chosen], _either_or_both)
+            # Gates and not a table, which in a simulator is X whenever an idle port's data is.
+            write = circuit.cell([learns, clears, loads, chosen], _either_or_both)
             others = circuit.function([chosen], lambda x: 1 - x[0])
             outputs += [
                 *bits_k,
@@ -403,5 +404,5 @@ class RamDesign(Design):
         return self._exercises.directed(rng)
 
 
-def _either_or_both(x: NDArray[np.int64]) -> Any:
+def _either_or_both(x: Any) -> Any:
     return x[0] | x[1] | x[2] & x[3]
