@@ -22,8 +22,13 @@ SEPARATOR = "__"
 
 _KEPT = "__kept"
 
+# `reg x = 0;` becomes `reg x; initial x = 0;`, which means the same. A new Verilator warns of the
+# first (PROCASSINIT), and an old one stops at a waiver of that.
+_INITIALISED = re.compile(r"(?m)^(  reg (?:signed )?(?:\[\d+:\d+\] )?(\S+ ?)) = (\S+);$")
+
 # Probes drive nothing, so they are held while the rest is tidied. Processes become plain
 # assignments because a simulator need not run `always @*` at time 0, which leaves X behind.
+# A named wire outlives dead logic that drove it, and is tied off so that lint finds none undriven.
 _SCRIPT = """\
 read_rtlil design.il
 setattr -set keep 1 w:probe_*
@@ -32,6 +37,7 @@ memory_collect
 opt_clean
 opt_dff -nosdff
 opt_clean
+setundef -undriven -undef
 setattr -unset keep w:probe_*
 attrmap -modattr -remove generator -remove top
 write_verilog design.v
@@ -121,7 +127,8 @@ def convert(module: Any, *, top: str, ports: Sequence[Signal]) -> str:
 
     folder = cache.cached("builds/verilog", [text, _SCRIPT, yowasp.YOSYS.version], write)
     # The first line names the version of Yosys.
-    return (folder / "design.v").read_text().partition("\n")[2].lstrip()
+    modules = (folder / "design.v").read_text().partition("\n")[2].lstrip()
+    return _INITIALISED.sub(r"\1; initial \2 = \3;", modules)
 
 
 def _axi_signals(prefix: str, stream: Stream) -> dict[str, Signal]:

@@ -31,6 +31,16 @@ _HEADER = """\
 
 """
 
+#: What Verilator's lint is told to pass over, and why. An older Verilator stops at a code that it
+#: does not know, so these are the long-standing names and not their newer parts.
+WAIVERS = {
+    "DECLFILENAME": "One file holds every module.",
+    "UNUSED": "Padding, probes, bits that no threshold needs, and names kept for waveforms.",
+    "WIDTH": "A table is a shifted constant, cut to one bit; operands widen by Verilog's rules.",
+    "CASEOVERLAP": "A one-hot multiplexer is a casez, in which only one select is ever high.",
+    "UNOPTFLAT": "Some bits of a bus may feed others of the same bus. No bit feeds itself.",
+}
+
 _exported = weakref.WeakKeyDictionary[Design, str]()
 
 
@@ -87,8 +97,15 @@ def core_verilog(design: Design) -> str:
             interval=design.interval,
             manifest=MANIFEST_FILE,
         )
-        _exported[design] = header + verilog.core_verilog(design.component(), design.ports)
+        modules = verilog.core_verilog(design.component(), design.ports)
+        _exported[design] = header + _waived(modules)
     return _exported[design]
+
+
+def _waived(modules: str) -> str:
+    """``modules`` under :data:`WAIVERS`, which end with them even if the file is included."""
+    lines = [f"/* verilator lint_off {code} */ // {reason}\n" for code, reason in WAIVERS.items()]
+    return f"/* verilator lint_save */\n{''.join(lines)}\n{modules}/* verilator lint_restore */\n"
 
 
 def manifest(model: Model, design: Design) -> dict[str, Any]:
