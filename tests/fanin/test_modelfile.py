@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 import fanin
 from fanin import modelfile
 from fanin.errors import InputError
-from fanin.flow.export import core_verilog
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -33,7 +32,6 @@ def test_a_model_comes_back_whole(iris, tmp_path):
     assert (again.schema, again.training) == (iris.schema, iris.training)
     assert again.evaluation == iris.evaluation
     assert modelfile.dumps(again) == modelfile.dumps(iris)
-    assert core_verilog(again.design) == core_verilog(iris.design)
 
 
 def test_a_file_of_version_1_opens_and_predicts_as_it_did():

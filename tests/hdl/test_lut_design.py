@@ -1,17 +1,17 @@
-import os
-import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from fanin import Model
 from fanin.errors import InputError
 from fanin.flow.export import core_verilog
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.design import OUTPUT
 from fanin.hdl.ntuple.contests import Contests
 from fanin.sim import plan
+from tests.conformance.driving import check_driving, needs_icarus
+from tests.conformance.subjects import Subject
 from tests.support import lut_design, random_design
 
 
@@ -115,34 +115,13 @@ def test_a_threshold_between_codes_is_refused():
         replace(design, network=replace(design.network, thresholds=design.network.thresholds + 0.5))
 
 
-ICARUS_BENCH = """
-module test;
-  reg clk = 0, rst = 1;
-  wire ready, valid;
-  wire [7:0] data;
-  fanin_core dut(.clk(clk), .rst(rst), .s_axis_tdata({bits}'d0), .s_axis_tvalid(!rst),
-    .s_axis_tready(ready), .m_axis_tdata(data), .m_axis_tvalid(valid), .m_axis_tready(1'b1));
-  initial repeat ({cycles}) begin
-    #1 clk = 1; #1 clk = 0; rst = 0; $display("%b %b %0d", ready, valid, valid ? data : ^data);
-  end
-endmodule
-"""
-
-
-@pytest.mark.skipif(not (shutil.which("iverilog") or os.environ.get("CI")), reason="needs Icarus")
-def test_no_x_under_icarus_with_constant_nodes_and_a_first_vector_of_zeros(tmp_path):
+@needs_icarus
+def test_constant_nodes_leave_no_x(tmp_path):
     design = random_design()
     tables = design.network.tables.copy()
     tables[0, 0], tables[1, 1] = True, False
     design = replace(design, network=replace(design.network, tables=tables))
-    bits = design.ports.input.data_bits
-    (tmp_path / "core.v").write_text(core_verilog(design))
-    (tmp_path / "test.v").write_text(ICARUS_BENCH.format(bits=bits, cycles=design.latency + 1))
-    subprocess.run(["iverilog", "-g2001", "core.v", "test.v"], cwd=tmp_path, check=True)
-    printed = subprocess.check_output(["vvp", "a.out"], cwd=tmp_path, text=True)
-    winner = design.run(None, np.zeros((1, bits // 8), np.uint8))[1][OUTPUT][0, 0]
-    assert "x" not in printed
-    assert printed.splitlines()[-1] == f"1 1 {winner}"
+    check_driving(Subject.exported(Model.untrained(design, "ice40"), tmp_path / "core"), tmp_path)
 
 
 def test_contests_reach_the_scores_that_random_rows_do_not():

@@ -1,0 +1,90 @@
+"""Timing and resets, measured under Verilator."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fanin.hdl.design import OUTPUT, Stimulus
+from fanin.sim import plan
+from fanin.sim.bench import Block
+from fanin.sim.engine import Traffic
+from tests.conformance.subjects import sample_beats
+
+#: How the beats that a reset interrupts may move. A reset follows the last of them at once, so it
+#: takes a slow source to land one where the core has stopped taking beats to work.
+BEFORE_A_RESET = (
+    Traffic(then_reset=True),
+    Traffic(sink_stall=1, then_reset=True),
+    Traffic(sink_stall=0.5, then_reset=True),
+    Traffic(source_stall=0.7, then_reset=True),
+)
+
+
+def outcomes(subject, blocks):
+    """What came of each block. The bench judges the beats, and leaves the timing to the caller."""
+    bench = replace(plan.design_bench(subject.design, subject.verilog), exact_timing=False)
+    seen = []
+    result = bench.run(lambda: blocks, watch=lambda block, outcome: seen.append(outcome))
+    assert result.passed, str(result.failure)
+    return seen
+
+
+def measure(subject):
+    """The latency, and the cycles that a beat takes, for samples (None) and for each command."""
+    design, rng = subject.design, np.random.default_rng(0)
+    samples = design.encode(design.random_values(rng, 4 * design.latency + 32)).beats
+    sink = design.ports.input
+    runs = {None: samples} | {
+        name: sink.pack(sink.unpack(samples), user=command.code)
+        for name, command in design.commands.items()
+    }
+    # Buffers flatter the start of a run alike, so the rate is from how much longer twice it takes.
+    blocks = [
+        Block(name or "samples", Stimulus(np.tile(beats, (times, 1))))
+        for name, beats in runs.items()
+        for times in (1, 2)
+    ]
+    seen = outcomes(subject, blocks)
+    spans = [outcome.last_taken - outcome.first_taken for outcome in seen]
+    return {
+        name: (int(once.times[OUTPUT][0]) - once.first_taken, (long - short) / len(samples))
+        for name, once, short, long in zip(runs, seen[::2], spans[::2], spans[1::2], strict=True)
+    }
+
+
+def check_timing(subject):
+    design, manifest, measured = subject.design, subject.manifest, measure(subject)
+    assert (manifest["latency"], manifest["interval"]) == (design.latency, design.interval)
+
+    def check(what, found, declared):
+        kept = found == declared if design.exact_timing else found <= declared
+        assert kept, f"{what} is {found:g} cycles, and is declared as {declared}"
+
+    latency, interval = measured.pop(None)
+    check("The latency", latency, design.latency)
+    for name, (reply, cycles) in measured.items():
+        declared = manifest["command_details"][name]["cycles"]
+        check(f"The command {name}", cycles, declared)
+        assert reply in (latency, latency + declared - 1), f"{name} replies after {reply} cycles"
+    if measured:
+        assert design.interval in [cycles for _, cycles in measured.values()], "The interval"
+    else:
+        # A core that pauses between frames declares its mean, rounded up.
+        check("The interval", math.ceil(interval) if design.frame else interval, design.interval)
+
+
+def check_resets(subject):
+    """A reset after 1, 2, … beats, until the pipeline is full, and then with any queue full too."""
+    design, rng = subject.design, np.random.default_rng(0)
+    full = design.latency + sample_beats(design) + 2
+    blocks = []
+    for count in [*range(1, full + 1), 4 * full + 64]:
+        for traffic in BEFORE_A_RESET:
+            cut = Stimulus(design.random_stimulus(rng, count).beats[:count])
+            blocks.append(Block(f"{count} beats and a reset", cut, traffic))
+            blocks.append(Block(f"after {count} beats and a reset", design.random_stimulus(rng, 8)))
+    blocks += [Block("read back", stimulus) for stimulus in design.dump()]
+    seen = outcomes(subject, blocks)
+    dropped = [outcome.sent - len(outcome.beats[OUTPUT]) for outcome in seen]
+    assert max(dropped) >= design.latency // design.interval - 1, "No reset met a full pipeline"
