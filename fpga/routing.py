@@ -20,7 +20,7 @@ from fanin.tools.process import TimeLimitError
 _SCRIPT = """\
 read_rtlil -lib core.il
 read_verilog -sv top.v
-{synthesis} -top {top}
+{synthesis}
 read_rtlil -overwrite core.il
 hierarchy -top {top}
 setattr -mod -unset keep_hierarchy
@@ -165,7 +165,7 @@ class Target:
 
     def netlist(self) -> Path:
         """The whole top, mapped and flattened, as Yosys JSON."""
-        script = _SCRIPT.format(synthesis=self.core.family.synthesis, top=TOP)
+        script = _SCRIPT.format(synthesis=self.core.family.script(TOP), top=TOP)
 
         def make(folder: Path) -> None:
             (folder / "top.v").write_text(self.top)

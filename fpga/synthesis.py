@@ -88,7 +88,7 @@ class Netlist:
 def synthesise(verilog: str, family: Family, *, flatten: bool = False) -> Netlist:
     """Map the core. With ``flatten``, Yosys may optimise across the modules that it should keep."""
     library = read_library(family.liberty) if family.liberty else None
-    synthesis = f"{family.synthesis} -top {CORE}"
+    synthesis = family.script(CORE)
     script = _SCRIPT.format(
         flatten="setattr -mod -unset keep_hierarchy" if flatten else "",
         synthesis=_STANDARD_CELLS.format(synthesis=synthesis) if library else synthesis,

@@ -22,8 +22,8 @@ _SECONDS = 1800
 _MODELS = (*cells.MODELS, *block_ram.MODELS)
 # Cells that are modelled here must stay as they are.
 _LEFT_ALONE = " ".join(
-    rf"$abstract\{name}"
-    for name in ("SB_LUT4", "LUT?", "SB_RAM40_4K", "DP16KD", "RAMB??E1", "SP", "SPX9")
+    rf"=$abstract\{name}"
+    for name in ("SB_LUT4", "LUT?", "SB_RAM40_4K", "DP16KD", "RAMB??E1", "SP", "SPX9", "*DPB", "*DPX9B")
 )
 # Each module is reduced once, however many instances it has. Nothing is optimised, so every wire
 # of the source is still there to be faulted.
@@ -35,7 +35,7 @@ memory_collect
 wreduce t:$shr
 async2sync
 dffunmap
-techmap t:* t:$shr %d
+techmap -dont_map $shr
 write_json gates.json
 """
 
@@ -172,7 +172,13 @@ class Netlist:
 
     def name(self, net: Net) -> str | None:
         """The net's path in the source, unless it is inside an operator."""
-        at = bisect.bisect_right(self._instances, net, key=lambda instance: instance[0]) - 1
-        base, path, module = self._instances[at]
+        base, path, module = self._instance(net)
         found = module.names.get(net - base)
         return found and path + found
+
+    def instance(self, net: Net) -> str:
+        """The path of the instance that the net is in."""
+        return self._instance(net)[1].rstrip(".")
+
+    def _instance(self, net: Net) -> tuple[int, str, _Module]:
+        return self._instances[bisect.bisect_right(self._instances, net, key=lambda i: i[0]) - 1]
