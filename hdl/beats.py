@@ -129,6 +129,10 @@ class Stream:
             name: int(code[0]) for name, code in side_band.items()
         }
 
+    def named_number(self, beat: int) -> dict[str, int]:
+        """:meth:`named`, for a beat that is given as one number."""
+        return self.named(np.frombuffer(beat.to_bytes(self.beat_bytes, "little"), np.uint8))
+
     @cached_property
     def _data(self) -> "_Packer":
         return _Packer(self.fields, self.beat_bytes)

@@ -1,12 +1,13 @@
 """The design of kind ``boxes``."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from amaranth.hdl import Cat, Module
 from numba import njit
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ from fanin.hdl.circuit import Circuit
 from fanin.hdl.classifier import ClassifierDesign, labels_of
 from fanin.hdl.design import Label
 from fanin.hdl.pipeline import LOGIC_DEPTH, Plan
+from fanin.hdl.specification import Step, named
 from fanin.hdl.threshold import place
 
 _LANES = 256
@@ -76,6 +78,23 @@ class BoxDesign(ClassifierDesign):
         scores, winner = outputs[: len(self.labels)], outputs[len(self.labels) :]
         results = winner + scores if self.scores_out else winner
         return Plan(circuit, results, {"scores": scores}, self.logic_depth)
+
+    @property
+    def specification(self) -> Sequence[Step]:
+        def classify(m: Module, beat: Any) -> Any:
+            network, fields = self.network, self.ports.input.fields
+            pairs = zip(self.sources.tolist(), self.cuts.tolist(), strict=True)
+            passed = [named(m, beat[fields[at].span] >= cut) for at, cut in pairs]
+            sides = zip(network.faces.tolist(), network.above.tolist(), strict=True)
+            faces = [passed[face] if above else ~passed[face] for face, above in sides]
+            owned: list[list[Any]] = [[] for _ in self.labels]
+            for owner, ends in zip(network.owners, itertools.pairwise(network.starts), strict=True):
+                owned[owner].append(Cat(*faces[slice(*ends)]).all())
+            scores = [named(m, Cat(*boxes).any()) for boxes in owned]
+            scores[network.default] = ~Cat(*scores).any()
+            return self.decision(m, named(m, Cat(*scores)))
+
+        return [Step("answer", "the class is the first that has a box around the input", classify)]
 
     @property
     def summary(self) -> str:

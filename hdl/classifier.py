@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from amaranth.hdl import Cat, Module
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
@@ -16,6 +17,7 @@ from fanin.hdl.argmax import winners
 from fanin.hdl.beats import Beats, Field, Stream
 from fanin.hdl.design import OUTPUT, Golden, Label, Ports, Response, Stimulus
 from fanin.hdl.pipeline import PlannedDesign
+from fanin.hdl.specification import first_largest
 from fanin.hdl.stimuli import FeatureStimuli
 
 
@@ -102,6 +104,11 @@ class ClassifierDesign(PlannedDesign):
             f"{len(self.cuts):,} comparisons on {len(self._columns):,} of "
             f"{len(self.features):,} features"
         )
+
+    def decision(self, m: Module, scores: Any) -> Any:
+        """The output beat as a plain Amaranth value of all the ``scores``, side by side."""
+        each = [scores.word_select(at, self._score_bits) for at in range(len(self.labels))]
+        return Cat(first_largest(m, each), *each * self.scores_out)
 
     def with_scores(self) -> Self:
         return replace(self, scores_out=True)  # type: ignore[type-var]

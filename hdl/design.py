@@ -1,7 +1,7 @@
 """The contract between a kind of network and everything that checks, measures or builds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -12,6 +12,7 @@ from fanin.errors import InputError
 from fanin.golden.ram.room import Tables
 from fanin.golden.threshold.formulas import Theory
 from fanin.hdl.beats import Beats, Field, Stream
+from fanin.hdl.specification import Step
 
 #: The name of the output port among the streams of a :data:`Response`.
 OUTPUT = "output"
@@ -255,12 +256,10 @@ class Design(Behaviour):
         """The golden model's output fields, from the initial state."""
         return self.golden(self.initial_state(), values)[OUTPUT].values
 
-    def specification(self, beat: Any) -> Any:
-        """The output's data for an input ``beat``, as the plainest Amaranth expression.
-
-        A design that has one can be proved equal to it.
-        """
-        raise InputError(f"A design of kind {self.kind!r} has no specification to prove")
+    @property
+    def specification(self) -> Sequence[Step]:
+        """From a beat in to its beat out, as plainly as it can be said, if beats are independent."""
+        return ()
 
     @property
     def theory(self) -> Theory | None:

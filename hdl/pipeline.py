@@ -3,7 +3,7 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,8 @@ class Plan:
     probes: Mapping[str, Sequence[Net]]
     logic_depth: int | None = LOGIC_DEPTH
     apart: bool = False
+    #: Inner values, by name, at which a proof may cut the circuit.
+    landmarks: Mapping[str, Sequence[Net]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_logic_depth(self.logic_depth)

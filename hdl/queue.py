@@ -51,13 +51,16 @@ class Queue(wiring.Component):
         tail, head, waiting = (
             Signal(range(depth), name=name) for name in ("tail", "head", "waiting")
         )
-        fetched, item = Signal(), Signal(len(self.item), reset_less=True)
+        # The proof of the stream rules finds the queue's state by these names.
+        fetched, fetched_item = Signal(name="fetched"), Signal(len(self.item), name="fetched_item")
+        item = Signal(len(self.item), reset_less=True)
         m.d.comb += [
             write.addr.eq(tail),
             write.data.eq(self.entry),
             write.en.eq(self.valid),
             read.addr.eq(head),
             read.en.eq(self.advance),
+            fetched_item.eq(read.data),
             self.item.eq(item),
         ]
         # The count is two cycles old by the time it stops anything.
@@ -70,7 +73,7 @@ class Queue(wiring.Component):
             m.d.sync += [fetched.eq(head != tail), self.held.eq(fetched)]
             # An entry that was never written is X in a simulator, and must not reach the port.
             with m.If(fetched):
-                m.d.sync += item.eq(read.data)
+                m.d.sync += item.eq(fetched_item)
             with m.If(head != tail):
                 m.d.sync += head.eq(head + 1)
         return m

@@ -111,7 +111,7 @@ class Child:
 
     def wait_for(self, done: Callable[[], bool], seconds: float) -> None:
         """Call ``done``, which blocks for a moment at most, until it is true."""
-        limit = seconds * _time_scale()
+        limit = scaled(seconds)
         deadline = time.monotonic() + limit
         while not done():
             check_cancelled()
@@ -197,9 +197,10 @@ def run(
     return log.read_text(errors="replace").partition("\n")[2]
 
 
-def _time_scale() -> float:
+def scaled(seconds: float) -> float:
+    """A time limit, multiplied by FANIN_TIME_SCALE."""
     text = os.environ.get("FANIN_TIME_SCALE") or "1"
     with contextlib.suppress(ValueError):
         if float(text) > 0:
-            return float(text)
+            return seconds * float(text)
     raise InputError(f"FANIN_TIME_SCALE must be a positive number, not {text!r}")

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from amaranth.hdl import Cat, Module, Signal
+from amaranth.lib import data
 from numba import njit
 from numpy.typing import NDArray
 
@@ -14,13 +16,15 @@ from fanin.golden.arrays import Integers
 from fanin.golden.ntuple.network import MAX_TOGGLE_BITS, LutNetwork
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.argmax import arg_max
-from fanin.hdl.circuit import ZERO, Circuit, Net
+from fanin.hdl.circuit import ZERO, Circuit, Net, Table
 from fanin.hdl.classifier import ClassifierDesign, labels_of
 from fanin.hdl.compressor import count_ones
 from fanin.hdl.design import Label
 from fanin.hdl.ntuple.stimuli import NodeStimuli
 from fanin.hdl.pipeline import LOGIC_DEPTH, Plan
+from fanin.hdl.specification import Step
 from fanin.hdl.threshold import at_least
+from fanin.hdl.threshold.gates import balanced_sum
 
 if TYPE_CHECKING:
     from fanin.golden.ntuple.classifier import LutClassifier
@@ -106,7 +110,44 @@ class LutDesign(ClassifierDesign):
         outputs = arg_max(circuit, [score[:width] for score in scores])
         if self.scores_out:
             outputs += score_bits
-        return Plan(circuit, outputs, {"scores": score_bits}, self.logic_depth)
+        landmarks = {
+            "thresholds": passed,
+            "nodes": [vote for nodes in votes for vote in nodes],
+            "count": score_bits,
+        }
+        return Plan(circuit, outputs, {"scores": score_bits}, self.logic_depth, landmarks=landmarks)
+
+    @property
+    def specification(self) -> Sequence[Step]:
+        fields, (classes, nodes, size) = self.ports.input.fields, self.network.wiring.shape
+
+        def thresholds(m: Module, beat: Any) -> Any:
+            reached = ([beat[fields[at].span] >= cut for cut in cuts] for at, cuts in self._signals)
+            return Cat(*(Cat(*bits).xor() for bits in reached))
+
+        def lookups(m: Module, passed: Any) -> Any:
+            rows = zip(
+                self._words.ravel().tolist(),
+                self.network.wiring.reshape(-1, size).tolist(),
+                strict=True,
+            )
+            return Cat(*(Table(word)(Cat(*(passed[t] for t in wires))) for word, wires in rows))
+
+        def count(m: Module, votes: Any) -> Any:
+            scores = Signal(data.ArrayLayout(self._score_bits, classes))
+            for at in range(classes):
+                m.d.comb += scores[at].eq(balanced_sum(list(votes.word_select(at, nodes))))
+            return scores.as_value()
+
+        inner = [
+            ("thresholds", "each comparison is code ≥ cut", thresholds),
+            ("nodes", "each node gives the entry of its table that its inputs address", lookups),
+            ("count", "each score is the number of its class's nodes that fire", count),
+        ]
+        return [
+            *(Step(*step, self.plan.circuit, self.plan.landmarks[step[0]]) for step in inner),
+            Step("arg-max", "the class is the first with the largest score", self.decision),
+        ]
 
     @property
     def summary(self) -> str:

@@ -63,6 +63,7 @@ class ComparatorDesign(ThresholdDesign):
     """
 
     kind: ClassVar[str] = "comparator"
+    statement: ClassVar[str] = "the output is a > b"
 
     bits: int
     fan_in: int | None = None
@@ -119,7 +120,7 @@ class ComparatorDesign(ThresholdDesign):
             circuit.cell(inputs, SYNTHESISED[self.circuit](self.bits, self.signed, self.constant))
         ]
 
-    def specification(self, beat: Any) -> Any:
+    def plainly(self, beat: Any) -> Any:
         return _Greater(self.bits, self.signed, self.constant)(beat)
 
     def decide(self, codes: NDArray[Any]) -> NDArray[Any]:

@@ -17,6 +17,7 @@ from fanin.hdl.beats import Beats
 from fanin.hdl.circuit import Circuit, Net
 from fanin.hdl.design import OUTPUT, Golden, Response, Stimulus
 from fanin.hdl.pipeline import LOGIC_DEPTH, Plan, PlannedDesign, check_logic_depth
+from fanin.hdl.specification import Step
 from fanin.hdl.threshold.gates import check_form, place
 
 #: Up to this many input bits, every input is sent.
@@ -32,6 +33,8 @@ class ThresholdDesign(PlannedDesign):
     """
 
     whole_numbers: ClassVar[bool] = True
+    #: What it does, in words.
+    statement: ClassVar[str]
 
     form: str = "auto"
     #: Gates between registers. With None, the design is combinational.
@@ -53,6 +56,14 @@ class ThresholdDesign(PlannedDesign):
     @abstractmethod
     def decide(self, codes: NDArray[Any]) -> NDArray[Any]:
         """The outputs for rows of input codes."""
+
+    @abstractmethod
+    def plainly(self, beat: Any) -> Any:
+        """:meth:`decide`, as the plainest Amaranth expression of an input beat."""
+
+    @property
+    def specification(self) -> Sequence[Step]:
+        return [Step("answer", self.statement, lambda m, beat: self.plainly(beat))]
 
     @abstractmethod
     def directed(self, rng: np.random.Generator) -> tuple[str, NDArray[Any]]:

@@ -23,6 +23,7 @@ class FunctionDesign(ThresholdDesign):
     """Functions in F_{n,m} of the unsigned field ``x``, each an output of the same name."""
 
     kind: ClassVar[str] = "function"
+    statement: ClassVar[str] = "an output is 1 just where x lies in one of its groups"
 
     bits: int
     fan_in: int
@@ -63,7 +64,7 @@ class FunctionDesign(ThresholdDesign):
             f"group{'s' * (groups != 1)} of ones; fan-in {self.fan_in}: {self.gates_summary}"
         )
 
-    def specification(self, beat: Any) -> Any:
+    def plainly(self, beat: Any) -> Any:
         x = beat[: self.bits]
         inside = ([(x >= first) & (x <= last) for first, last in f] for f in self.functions)
         return Cat(*(Cat(Const(0, 1), *groups).any() for groups in inside))

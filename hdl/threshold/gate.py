@@ -29,6 +29,7 @@ class GateDesign(ThresholdDesign):
     """``fires`` if the weighted sum of the bits ``x0``, ``x1``, … reaches ``threshold``."""
 
     kind: ClassVar[str] = "gate"
+    statement: ClassVar[str] = "it fires just when the weighted sum reaches the threshold"
 
     weights: tuple[int, ...]
     threshold: int
@@ -63,7 +64,7 @@ class GateDesign(ThresholdDesign):
         bits = cost.largest_weight.bit_length()
         return f"a threshold gate of {cost.connections:,} inputs, with {bits}-bit weights"
 
-    def specification(self, beat: Any) -> Any:
+    def plainly(self, beat: Any) -> Any:
         terms = [Mux(beat[at], Const(weight), 0) for at, weight in enumerate(self.weights)]
         return balanced_sum(terms) >= self.threshold
 

@@ -118,14 +118,16 @@ class Graph:
     def less(self, a: Word, b: Word) -> Bit:
         return self.subtract([*a, FALSE], b)[-1]
 
-    def cone(self, bits: Iterable[Bit], stop: Container[int] = ()) -> list[int]:
-        """The nodes that ``bits`` depend on, in order, without those in ``stop`` or behind them."""
+    def cone(
+        self, bits: Iterable[Bit], stop: Container[int] = (), last: Container[int] = ()
+    ) -> list[int]:
+        """The nodes that ``bits`` depend on, in order, back to ``last`` and short of ``stop``."""
         found, waiting = set[int](), [bit >> 1 for bit in bits]
         while waiting:
             node = waiting.pop()
             if node not in found and node not in stop:
                 found.add(node)
-                waiting += [bit >> 1 for bit in self.nodes[node]]
+                waiting += [] if node in last else [bit >> 1 for bit in self.nodes[node]]
         return sorted(found)
 
 

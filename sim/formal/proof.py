@@ -1,0 +1,114 @@
+"""Every claim that can be made of a design's Verilog, and whether it is proved."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fanin import progress
+from fanin.hdl.design import Design, Ports
+from fanin.hdl.verilog import CORE
+from fanin.sim import plan
+from fanin.sim.emulator.lanes import Compiled, Lanes
+from fanin.sim.engine import Traffic
+from fanin.sim.findings import Claim, Proof, Status
+from fanin.sim.formal import queue
+from fanin.sim.formal.answers import Answers, specified
+from fanin.sim.formal.solver import UndecidedError
+from fanin.sim.formal.streams import RefutedError, Study
+from fanin.sim.gates.machine import Machine
+from fanin.sim.gates.netlist import Netlist
+from fanin.sim.gates.reduction import Reduction
+from fanin.tools import process
+
+#: For each claim.
+SECONDS = 600
+
+_WORST_FIRST: tuple[Status, ...] = ("refuted", "unproved", "proved")
+
+
+def prove(design: Design, verilog: str, latency: int | None = None) -> Proof:
+    """``latency`` is what the Verilog should have, if not the design's."""
+    ports = Ports(design.ports.input, design.ports.output)
+
+    def reduce() -> Machine:
+        return Reduction(Netlist.of_verilog(verilog, CORE), show=queue.WIRES).machine
+
+    def specify() -> Machine | None:
+        steps = design.specification
+        return specified(steps, ports.input.beat_bits) if steps else None
+
+    machine, specification = process.parallel(reduce, specify)
+    prover = _Prover(design, machine, ports, design.latency if latency is None else latency)
+    # In the main thread, the solver would take Ctrl-C for itself.
+    [claims] = process.parallel(lambda: tuple(prover.claims(specification)))
+    status = min((claim.status for claim in claims), key=_WORST_FIRST.index)
+    example = next((claim.counterexample for claim in claims if claim.counterexample), None)
+    return Proof(status, example, claims)
+
+
+class _Prover:
+    def __init__(self, design: Design, machine: Machine, ports: Ports, latency: int) -> None:
+        self._design, self._machine, self._ports, self._latency = design, machine, ports, latency
+
+    def claims(self, specification: Machine | None) -> Iterator[Claim]:
+        yield self._claim("steady", "a stalled output stays valid and unchanged", Study.steady)
+        if self._design.independent:
+            statement = "under any stalls, each beat gets its own answer, once and in order"
+            yield self._claim("order", statement, Study.in_order)
+        else:
+            statement = "the queue of results never overflows"
+            yield self._claim("room", statement, lambda s: queue.QueueStudy(s).never_full())
+            statement = "under any stalls, each result in the queue leaves it once and in order"
+            yield self._claim("order", statement, lambda s: queue.QueueStudy(s).in_order())
+        statement = "a run stalls the output, holds back the input and then delivers"
+        yield self._claim("cover", statement, self._cover)
+        if specification:
+            yield from self._answers(specification)
+
+    def _answers(self, specification: Machine) -> Iterator[Claim]:
+        steps, stepwise = self._design.specification, []
+
+        def right(study: Study) -> None:
+            answers = Answers(study, steps, specification)
+            answers.on_time()
+            if len(steps) > 1 and answers.by_steps():
+                stepwise.extend(Claim(step.name, step.statement, "proved") for step in steps)
+            else:
+                answers.whole()
+
+        statement = steps[0].statement if len(steps) == 1 else "the steps of its specification"
+        whole = self._claim("answer", f"for every input, on time: {statement}", right)
+        yield from (*stepwise, whole)
+
+    def _cover(self, study: Study) -> None:
+        """The rules would hold of a core that never moved. So run this very model of it."""
+        sink, source, design = study.sink, study.source, self._design
+        handshake = [sink.valid, sink.ready, source.valid, source.ready]
+        compiled = Compiled(self._machine, self._ports, [handshake])
+        bench = plan.design_bench(design, "")
+        lanes = Lanes(compiled, 1, bench.limits(0))
+        # Enough to fill any queue, whose depth is less than four times the latency.
+        count = 8 * self._latency + 64
+        stimulus = design.random_stimulus(np.random.default_rng(0), count)
+        owed = design.run(design.initial_state(), stimulus.beats)[1]["output"]
+        lanes.deal(stimulus.beats, Traffic(sink_stall=0.9), [len(owed)], 1)
+        seen = lanes.seen()[0].reshape(2, 2, 2, 2)
+        goals = {"stalls the output": seen[0, 1], "delivers": seen[1, 1]}
+        goals["holds back the input"] = seen[:, :, 0, 1]
+        if missed := [goal for goal, marks in goals.items() if not marks.any()]:
+            raise UndecidedError(f"No run was found that {' or '.join(missed)}")
+
+    def _claim(self, name: str, statement: str, prove: Callable[[Study], None]) -> Claim:
+        seconds = process.scaled(SECONDS)
+        study = Study(self._machine, self._ports, self._latency, time.monotonic() + seconds)
+        try:
+            with progress.step(f"Proving the claim {name!r}"):
+                prove(study)
+        except UndecidedError as error:
+            reason = str(error) or f"The solver did not finish within its limit of {seconds:g} s"
+            return Claim(name, statement, "unproved", reason)
+        except RefutedError as error:
+            example = None if error.beat is None else self._ports.input.named_number(error.beat)
+            return Claim(name, statement, "refuted", str(error), example)
+        return Claim(name, statement, "proved")

@@ -1,0 +1,182 @@
+"""The stream rules at a core's ports, by induction."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from fanin.hdl.design import OUTPUT, Ports
+from fanin.sim.formal.solver import Solver, UndecidedError, check_time, decide
+from fanin.sim.formal.trace import Start, Trace
+from fanin.sim.gates.graph import FALSE, TRUE, Bit, Graph, Word, constant
+from fanin.sim.gates.machine import Machine
+
+#: For each cycle, whether a beat moves, and that beat.
+Transfers = Sequence[tuple[Bit, Word]]
+
+_SEARCHED_CYCLES = 40
+_SEARCH_CONFLICTS = 50_000
+
+
+class RefutedError(Exception):
+    """The message says how a claim fails. ``beat`` is an input that shows it, if one does."""
+
+    def __init__(self, reason: str, beat: int | None = None) -> None:
+        super().__init__(reason)
+        self.beat = beat
+
+
+@dataclass(eq=False)
+class Study:
+    """A machine behind its ports. Each method that proves a rule raises if it cannot."""
+
+    machine: Machine
+    ports: Ports
+    latency: int
+    deadline: float
+    graph: Graph = field(default_factory=Graph)
+    #: The value of each of the machine's switches.
+    switches: Word = ()
+
+    def __post_init__(self) -> None:
+        self.sink = self.machine.sink(self.ports)
+        self.source = self.machine.watched(self.ports)[OUTPUT]
+
+    def start(self, *, free: bool = True) -> Start:
+        return Start(self.machine, self.graph, free=free)
+
+    def trace(self, start: Start, *, resets: bool = False) -> Trace:
+        """Unless ``resets``, the reset stays low wherever it is not set."""
+        held = dict(zip(self.machine.switches, self.switches, strict=True))
+        return Trace(start, held if resets else held | {self.machine.reset: FALSE})
+
+    def from_reset(self, *, free: bool, resets: bool = False) -> Trace:
+        trace = self.trace(self.start(free=free), resets=resets)
+        trace.set(0, [self.machine.reset], [TRUE])
+        return trace
+
+    def answer(self, beat: Word) -> tuple[Trace, int]:
+        """The first beat after a reset, from any state, and the cycle in which its answer is due."""
+        trace = self.from_reset(free=True)
+        trace.set(1, [self.sink.valid, *self.sink.beat], [TRUE, *beat])
+        for cycle in range(1, self.latency + 2):
+            trace.set(cycle, [self.source.ready], [TRUE])
+        return trace, self.latency + 1
+
+    def steady(self) -> None:
+        """From any state, an output that is stalled stays as it is for one more cycle."""
+        for offered in (FALSE, TRUE):
+            trace = self.trace(self.start())
+            trace.set(0, [self.source.ready, self.sink.valid], [FALSE, offered])
+            if decide(self.graph, self._unsteady(trace, 0), self.deadline):
+                trace = self.from_reset(free=False)
+                self.search(lambda cycle: self._unsteady(trace, cycle), "A stalled output changes")  # noqa: B023
+
+    def _unsteady(self, trace: Trace, cycle: int) -> Bit:
+        graph, source = self.graph, self.source
+        self._keep_offer(trace, cycle)
+        stalled = graph.both(trace.at(cycle, source.valid), trace.at(cycle, source.ready) ^ 1)
+        before, after = (trace.word(at, [source.valid, *source.beat]) for at in (cycle, cycle + 1))
+        return graph.both(stalled, graph.equal(before, after) ^ 1)
+
+    def _keep_offer(self, trace: Trace, cycle: int) -> None:
+        """The one assumption: a beat that the source offers stays until it is taken."""
+        graph, sink = self.graph, self.sink
+        offer = [sink.valid, *sink.beat]
+        waits = graph.both(trace.at(cycle, sink.valid), trace.at(cycle, sink.ready) ^ 1)
+        fresh = graph.variables(len(offer))
+        trace.set(cycle + 1, offer, graph.choose(waits, trace.word(cycle, offer), fresh))
+
+    def search(self, broken: Callable[[int], Bit], what: str) -> None:
+        """Induction has failed, perhaps only on a state that is never reached. So look for a run."""
+        solver = Solver(self.graph)
+        for cycle in range(1, min(2 * self.latency + 8, _SEARCHED_CYCLES)):
+            check_time(self.deadline)
+            if solver.find(broken(cycle), conflicts=_SEARCH_CONFLICTS):
+                raise RefutedError(f"{what}, in a run of {cycle + 1} cycles from reset")
+        raise UndecidedError("Induction fails, though no short run from reset breaks the rule")
+
+    def in_order(self) -> None:
+        """The beats out are the :meth:`answer` of each beat in, once each and in order."""
+        if not self.keeps_order():
+            self.search(self._disorder, "A beat is lost, repeated or changed")
+
+    def keeps_order(self) -> bool:
+        """By Burch and Dill's method, in which a state stands for the beats that would drain from it.
+
+        A reset leaves none. Any cycle takes from their front what it gives, and adds the answer to
+        what it takes.
+        """
+        graph, sink = self.graph, self.sink
+        drained = self._drain(self.from_reset(free=True), 1)
+        if decide(graph, graph.any(moves for moves, _ in drained), self.deadline):
+            return False
+        start, beat = self.start(), graph.variables(len(sink.beat))
+        trace, due = self.answer(beat)
+        answer = trace.word(due, self.source.beat)
+        # With each case of the input's ready as a constant, equal data are one node of the graph.
+        for now, later, undisturbed in itertools.product((FALSE, TRUE), repeat=3):
+            step, rest = self.trace(start), self.trace(start)
+            step.set(0, sink.beat, beat)
+            self._quieten(step, 1)
+            self._quieten(rest, 0)
+            case = TRUE
+            for trace, cycle, ready in (step, 0, now), (step, 1, later), (rest, 0, undisturbed):
+                case = graph.both(case, graph.equal([trace.at(cycle, sink.ready)], [ready]))
+                trace.set(cycle, [sink.ready], [ready])
+            if not decide(graph, case, self.deadline):
+                continue
+            given = [self._given(step, 0), *self._drain(step, 1)]
+            owed = [*self._drain(rest, 0), (graph.both(step.at(0, sink.valid), now), answer)]
+            if all(
+                decide(graph, graph.both(case, _differ(graph, *pair)), self.deadline)
+                for pair in (_numbered(given, owed), (given, owed))
+            ):
+                return False
+        return True
+
+    def _quieten(self, trace: Trace, cycle: int) -> None:
+        trace.set(cycle, [self.sink.valid, self.source.ready], [FALSE, TRUE])
+
+    def _given(self, trace: Trace, cycle: int) -> tuple[Bit, Word]:
+        check_time(self.deadline)
+        moves = self.graph.all(trace.word(cycle, [self.source.valid, self.source.ready]))
+        return moves, trace.word(cycle, self.source.beat) if moves else [FALSE] * len(
+            self.source.beat
+        )
+
+    def _drain(self, trace: Trace, first: int) -> Transfers:
+        cycles = range(first, first + 2 * self.latency + 4)
+        for cycle in cycles[1:] if self.sink.ready >> 1 in trace.cycles[first] else cycles:
+            self._quieten(trace, cycle)
+        return [self._given(trace, cycle) for cycle in cycles]
+
+    def _disorder(self, cycles: int) -> Bit:
+        graph, trace, owed = self.graph, self.from_reset(free=False), []
+        for cycle in range(1, cycles + 1):
+            if cycle > 1:
+                self._keep_offer(trace, cycle - 1)
+            alone, due = self.answer(trace.word(cycle, self.sink.beat))
+            taken = graph.all(trace.word(cycle, [self.sink.valid, self.sink.ready]))
+            owed.append((taken, alone.word(due, self.source.beat)))
+        given = [self._given(trace, cycle) for cycle in range(1, cycles + 1)]
+        return _differ(graph, [*given, *self._drain(trace, cycles + 1)], owed)
+
+
+def _numbered(*lists: Transfers) -> tuple[Transfers, ...]:
+    """With a number in the place of each different beat, so that no datapath is left."""
+    numbers = {tuple(beat): at for at, (_, beat) in enumerate(itertools.chain(*lists))}
+    width = max(numbers.values()).bit_length()
+    return tuple([(on, constant(numbers[tuple(b)], width)) for on, b in each] for each in lists)
+
+
+def _differ(graph: Graph, first: Transfers, second: Transfers) -> Bit:
+    """Whether the beats that move differ in number, or at some place that the solver may choose."""
+    place = graph.variables(max(len(first), len(second)).bit_length())
+    found = []
+    for transfers in first, second:
+        count, chosen = constant(0, len(place)), [FALSE] * len(transfers[0][1])
+        for moves, beat in transfers:
+            chosen = graph.choose(graph.both(moves, graph.equal(count, place)), beat, chosen)
+            count = graph.add(count, [moves])
+        found.append([*count, *chosen])
+    return graph.equal(*found) ^ 1
