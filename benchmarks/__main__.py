@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    checks,
     classifiers,
     commands,
     comparators,
@@ -12,6 +13,7 @@ from benchmarks import (
     learning,
     pulses,
     roads,
+    sizes,
     tuple_laws,
     wisard_peer,
 )
@@ -24,6 +26,8 @@ SUITES = {
     "scaling": classifiers.scaling,
     "comparators": comparators.rows,
     "cosimulation": cosimulation.rows,
+    "checks": checks.rows,
+    "sizes": sizes.rows,
     "commands": commands.rows,
     "ram-hardware": learning.hardware,
     "ram-regression": learning.regression,

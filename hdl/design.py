@@ -258,7 +258,7 @@ class Design(Behaviour):
 
     @property
     def specification(self) -> Sequence[Step]:
-        """From a beat in to its beat out, as plainly as it can be said, if beats are independent."""
+        """From a beat in to its beat out, as plainly as can be, if beats are independent."""
         return ()
 
     @property

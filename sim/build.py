@@ -27,12 +27,12 @@ _RUNTIME = ("verilated", "verilated_threads", "verilated_timing", "verilated_dpi
 _HEADERS = ("verilated.h", "verilated_timing.h", "verilated_dpi.h", "verilated_vpi.h")
 
 # A warning must not stop a design that simulates.
-_VERILATE = (
-    *("--cc", "--vpi", "--timing", "--prefix", "Vtop", "--top-module", BENCH, "-Mdir", "cpp"),
+OPTIONS = (
+    *("--cc", "--vpi", "--timing", "--prefix", "Vtop", "-Mdir", "cpp"),
     *("-O3", "--x-assign", "fast", "--timescale", "1ns/1ns", "--output-split-cfuncs", "1500"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
 )
-_OPTIMISE = "-O1"
+OPTIMISE = "-O1"
 
 
 def source(name: str) -> str:
@@ -56,13 +56,13 @@ def simulator(sources: Mapping[str, str], top: str, ports: Ports, *, trace: bool
             for name, text in files.items():
                 (folder / name).write_text(text)
             options = ["--trace", "-DBENCH_TRACE"] if trace else []
-            command = [str(tool.program), *_VERILATE, *options, *files]
+            command = [str(tool.program), *OPTIONS, *options, "--top-module", BENCH, *files]
             process.run("Verilator", command, log=folder / "verilator.log", seconds=_SECONDS)
             _compile_model(tool, folder, trace)
             shutil.rmtree(folder / "cpp")
 
     cocotb = [metadata.version("cocotb"), config.libs_dir]
-    key = [files, _VERILATE, _OPTIMISE, _flags(tool, trace), tool.identity, cocotb]
+    key = [files, OPTIONS, OPTIMISE, _flags(tool, trace), tool.identity, cocotb]
     return cache.cached("builds/simulator", key, make) / "simulator"
 
 
@@ -73,7 +73,7 @@ def _compile_model(tool: Verilator, folder: Path, trace: bool) -> None:
     once = [path for path in generated if path.stem.endswith("Slow")]
     often = [path for path in generated if path not in once]
     main = config.share_dir / "lib/verilator/verilator.cpp"
-    units = {"once": ("-O0", once), "a": (_OPTIMISE, often[::2]), "b": (_OPTIMISE, often[1::2])}
+    units = {"once": ("-O0", once), "a": (OPTIMISE, often[::2]), "b": (OPTIMISE, often[1::2])}
     units["b"][1].append(main)
     jobs = []
     for name, (level, paths) in units.items():
@@ -100,7 +100,7 @@ def _runtime(tool: Verilator, trace: bool) -> Path:
             name: ["-O2", "-c", str(tool.root / f"include/{name}.cpp"), "-o", f"{name}.o"]
             for name in names
         }
-        for level in ("-O0", _OPTIMISE):
+        for level in ("-O0", OPTIMISE):
             header = f"headers{level}.h"
             (folder / header).write_text("".join(f'#include "{name}"\n' for name in _HEADERS))
             jobs[header] = [level, "-x", "c++-header", header, "-o", f"{header}.gch"]
@@ -112,7 +112,7 @@ def _runtime(tool: Verilator, trace: bool) -> Path:
                 )
             )
 
-    key = [tool.identity, _flags(tool, trace), _OPTIMISE, _RUNTIME, _HEADERS]
+    key = [tool.identity, _flags(tool, trace), OPTIMISE, _RUNTIME, _HEADERS]
     return cache.cached("tools/verilated", key, make)
 
 

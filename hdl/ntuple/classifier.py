@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from amaranth.hdl import Cat, Module, Signal
-from amaranth.lib import data
 from numba import njit
 from numpy.typing import NDArray
 
@@ -134,10 +133,10 @@ class LutDesign(ClassifierDesign):
             return Cat(*(Table(word)(Cat(*(passed[t] for t in wires))) for word, wires in rows))
 
         def count(m: Module, votes: Any) -> Any:
-            scores = Signal(data.ArrayLayout(self._score_bits, classes))
+            scores = [Signal(self._score_bits) for _ in range(classes)]
             for at in range(classes):
                 m.d.comb += scores[at].eq(balanced_sum(list(votes.word_select(at, nodes))))
-            return scores.as_value()
+            return Cat(*scores)
 
         inner = [
             ("thresholds", "each comparison is code ≥ cut", thresholds),

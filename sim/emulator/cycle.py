@@ -14,6 +14,9 @@ from fanin.sim.emulator.program import Indices, Program
 #: The words of 64 lanes that one vector step covers.
 VECTOR = 16
 
+#: A prime, so that it keeps step with no counter.
+HISTORY_STRIDE = 7
+
 ONE = np.uint64(1)
 
 
@@ -23,6 +26,8 @@ class State(NamedTuple):
     #: Words × the bits of all memories.
     memories: Words
     marks: NDArray[np.uint8]
+    #: Lane 0 of the first few slots, in some of the latest cycles. It may have no rows.
+    history: NDArray[np.uint8]
 
 
 def _select_vectors(_: Any, slots: Any, target: Any, select: Any, high: Any, low: Any) -> Any:
@@ -81,7 +86,7 @@ def _access(
     for word in range(len(live)):
         waiting, bits = live[word], state.memories[word]
         while waiting:
-            lane, alike, address = np.uint64(trailing_zeros(waiting)), waiting, 0
+            lane, alike, address = np.uint64(trailing_zeros(waiting)), waiting, np.int64(0)
             for place in range(address_bits):
                 plane = value(slots, operands[first + place], word)
                 high = plane >> lane & ONE
@@ -115,7 +120,11 @@ def settle(program: Program, state: State, live: Words) -> None:
 
 
 @njit(cache=True, nogil=True)
-def tick(program: Program, state: State, live: Words) -> None:
+def tick(program: Program, state: State, live: Words, cycle: int) -> None:
+    if len(state.history) and not cycle % HISTORY_STRIDE:
+        row = state.history[cycle // HISTORY_STRIDE % len(state.history)]
+        for slot in range(len(row)):
+            row[slot] = state.slots[slot, 0] & ONE
     for port in program.writes:
         _access(port, program.operands, state, live, True)
     _run(program.steps, program.edge, len(program.steps), state.slots, len(live))

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from fanin.golden.ntuple.bits import LANES, Words
 from fanin.hdl.beats import Beats
 from fanin.hdl.design import OUTPUT, Ports
-from fanin.sim.emulator.cycle import VECTOR, State
+from fanin.sim.emulator.cycle import HISTORY_STRIDE, VECTOR, State
 from fanin.sim.emulator.program import Compiler
 from fanin.sim.emulator.traffic import Job, Pins, Tally, exchange
 from fanin.sim.engine import Limits, Outcome, Traffic
-from fanin.sim.gates.graph import FALSE, Word
+from fanin.sim.gates.graph import FALSE, Bit, Word
 from fanin.sim.gates.machine import Machine
 
 MOST_LANES = LANES * VECTOR
@@ -50,10 +50,19 @@ class Compiled:
 
 
 class Lanes:
-    """``count`` lanes just after a reset. With ``faulty``, each has the fault of its own number."""
+    """``count`` lanes just after a reset. With ``faulty``, each has the fault of its own number.
+
+    ``history`` is how many states to keep for :meth:`samples`.
+    """
 
     def __init__(
-        self, compiled: Compiled, count: int, limits: Limits, faulty: bool = False
+        self,
+        compiled: Compiled,
+        count: int,
+        limits: Limits,
+        *,
+        faulty: bool = False,
+        history: int = 0,
     ) -> None:
         self._compiled, self._limits, self._count = compiled, limits, count
         machine, compiler = compiled.machine, compiled.compiler
@@ -70,7 +79,8 @@ class Lanes:
         for switch, ram, address, bit in machine.flips if faulty else ():
             at = compiler.starts[ram] + address * ram.contents.shape[1] + bit
             memories[lanes[switch] // LANES, at] ^= np.uint64(1 << lanes[switch] % LANES)
-        self._state = State(slots, memories, np.zeros(compiler.marks[-1], np.uint8))
+        marks, states = np.zeros(compiler.marks[-1], np.uint8), (history, compiler.variables)
+        self._state = State(slots, memories, marks, np.zeros(states, np.uint8))
         self._dice, self._cycle = np.array([limits.dice], np.uint64), 0
         nothing = np.zeros((0, compiled.ports.input.beat_bytes), np.uint8)
         self.deal(nothing, Traffic(then_reset=True), [0] * len(compiled.pins.valids), count)
@@ -78,6 +88,13 @@ class Lanes:
     def seen(self) -> list[NDArray[np.uint8]]:
         """For each watched word, which values it has had in lane 0."""
         return np.split(self._state.marks, self._compiled.compiler.marks[1:])[:-1]
+
+    def samples(self, variables: Word) -> dict[Bit, int]:
+        """Each one's values in the states that were kept, as the bits of a number."""
+        kept = self._state.history[: self._cycle // HISTORY_STRIDE // 8 * 8]
+        columns = np.packbits(kept, axis=0).T
+        slots = ((bit, self._compiled.compiler.slot(bit)) for bit in variables)
+        return {bit: int.from_bytes(columns[slot].tobytes()) for bit, slot in slots}
 
     def deal(self, beats: Beats, traffic: Traffic, expected: Sequence[int], lanes: int) -> Outcome:
         """Share ``beats`` among the first ``lanes``, and put what they give back in order."""

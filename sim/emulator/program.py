@@ -54,7 +54,8 @@ class Compiler:
         for node in [bit >> 1 for bit in (*machine.registers, *machine.switches)] + order:
             if not self._nodes[node]:
                 self._slots.setdefault(node, len(self._slots))
-        self.size = len(self._slots)
+        #: The variables have the first slots.
+        self.variables = self.size = len(self._slots)
 
         sizes = np.cumsum([0, *(memory.contents.size for memory in machine.memories)]).tolist()
         #: Where each memory's contents begin.

@@ -215,10 +215,10 @@ def exchange(
                 plane = value(slots, pins.outputs[bit], word)
                 changed |= plane ^ held[word, bit]
                 held[word, bit] = plane
-            changed &= stalled[word] & live[word]
-            for row in range(LANES if changed else 0):
-                if changed >> np.uint64(row) & ONE and not tally.unsteady_at[LANES * word + row]:
-                    tally.unsteady_at[LANES * word + row] = cycle
+            changed &= stalled[word] & running
+            for at in range(LANES if changed else 0):
+                if changed >> np.uint64(at) & ONE and not tally.unsteady_at[LANES * word + at]:
+                    tally.unsteady_at[LANES * word + at] = cycle
             seen[word] = stalled[word] = valid & ~ready & running
 
             taken = offered[word] & value(slots, pins.source_ready, word) & running
@@ -249,7 +249,7 @@ def exchange(
                     finished[word] &= ~_lanes(tally.received[stream], job.wanted[stream], word)
             busy |= live[word] & ~(restarted[word] | finished[word])
 
-        tick(program, state, live)
+        tick(program, state, live, cycle)
         quiet, active = (0, cycle) if moved else (quiet + 1, active)
         cycle += 1
         if (not busy and (job.then_reset or quiet >= job.drain)) or quiet >= job.patience:

@@ -67,7 +67,7 @@ class _Prover:
             yield from self._answers(specification)
 
     def _answers(self, specification: Machine) -> Iterator[Claim]:
-        steps, stepwise = self._design.specification, []
+        steps, stepwise = self._design.specification, list[Claim]()
 
         def right(study: Study) -> None:
             answers = Answers(study, steps, specification)

@@ -1,18 +1,29 @@
 """The rules of the queue in which a core that never stalls keeps its results."""
 
-from fanin.sim.formal.solver import UndecidedError, decide
-from fanin.sim.formal.streams import RefutedError, Study
+from fanin.sim.formal.solver import UndecidedError, check_time, decide
+from fanin.sim.formal.streams import Study
 from fanin.sim.formal.trace import Trace
 from fanin.sim.gates.graph import FALSE, TRUE, Bit, Word, constant
 
-_NAMES = ("valid", "entry", "advance", "head", "tail", "fetched", "fetched_item", "held", "item")
+_NAMES = (
+    "room",
+    "valid",
+    "entry",
+    "advance",
+    "head",
+    "tail",
+    "fetched",
+    "fetched_item",
+    "held",
+    "item",
+)
 
 #: The wires that a machine must show.
 WIRES = rf"(.*\.)?queue\.({'|'.join(_NAMES)})"
 
 
 class QueueStudy:
-    """Its contents are the item that is held, the one that is fetched, and then those in the RAM."""
+    """Its contents are the item that is held, the one that is fetched, and those in the RAM."""
 
     def __init__(self, study: Study) -> None:
         self._study, self._graph, machine = study, study.graph, study.machine
@@ -40,16 +51,52 @@ class QueueStudy:
         return self._graph.all(self._waiting(trace, cycle))
 
     def never_full(self) -> None:
-        """By induction over as many cycles as a result can be in flight."""
+        """From three rules, each of which holds in any state.
+
+        It grows by at most an entry a cycle. Once it has no ``room``, only so many can still come.
+        And it has room only if, two cycles earlier, it had space for them all.
+        """
+        graph, (delay, late) = self._graph, self._still_to_come()
+        most = len(self._ram.contents) - 1 - (delay + 3 + late)
+        trace = self._study.trace(self._study.start())
+        before, after = (self._waiting(trace, cycle) for cycle in (0, 1))
+        grown = graph.less(graph.add(before, self._at(trace, 0, "valid")), after)
+        crowded = graph.less(constant(most, len(before)), before)
+        broken = [
+            graph.both(self._full(trace, 0) ^ 1, grown),
+            graph.both(self._at(trace, 2, "room")[0], crowded),
+        ]
+        if most < 0 or decide(graph, graph.any(broken), self._study.deadline):
+            raise UndecidedError(f"The queue does not keep space for {delay + late} in flight")
+
+    def _still_to_come(self) -> tuple[int, bool]:
+        """The cycles from ``room`` to an entry, and whether a slow command may add one late.
+
+        That one comes as long after the command ends, and without room no other can begin.
+        """
         study, graph = self._study, self._graph
-        depth = min(study.latency, len(self._ram.contents)) + 2
-        trace = study.from_reset(free=False, resets=True)
-        early = graph.any(self._full(trace, cycle) for cycle in range(depth + 1))
-        if decide(graph, early, study.deadline):
-            raise RefutedError(f"The queue can fill within {depth} cycles of a reset")
-        trace = study.trace(study.start(), resets=True)
-        if decide(graph, self._full(trace, depth), study.deadline):
-            raise UndecidedError("Induction cannot show that the queue never fills")
+        trace = study.trace(study.start(), resets=True, forgets=True)
+        trace.set(0, self._wires["room"], [FALSE])
+        was_idle, is_idle = (self._idle(trace, cycle) for cycle in (0, 1))
+        stays_idle = not decide(graph, graph.both(was_idle, is_idle ^ 1), study.deadline)
+        for delay in range(len(self._ram.contents)):
+            check_time(study.deadline)
+            [enters] = self._at(trace, delay, "valid")
+            if not decide(graph, enters, study.deadline):
+                return delay, False
+            unexplained = graph.both(enters, graph.either(was_idle, is_idle ^ 1))
+            if stays_idle and not decide(graph, unexplained, study.deadline):
+                return delay, True
+        raise UndecidedError("An entry may reach the queue although it has had no room")
+
+    def _idle(self, trace: Trace, cycle: int) -> Bit:
+        """Whether the input would be ready, were there room."""
+        machine, ready = self._study.machine, self._study.sink.ready
+        state = [2 * n for n in machine.graph.cone([ready]) if 2 * n in machine.registers]
+        supposed = self._study.trace(self._study.start())
+        supposed.set(0, state, trace.word(cycle, state))
+        supposed.set(0, self._wires["room"], [TRUE])
+        return supposed.at(0, ready)
 
     def _contents(self, trace: Trace, cycle: int, place: Word) -> tuple[Word, Word]:
         """How many it holds, and the one at ``place``."""
@@ -68,7 +115,7 @@ class QueueStudy:
         return graph.add(outside, self._waiting(trace, cycle)), entry
 
     def in_order(self) -> None:
-        """A reset empties it. Any cycle adds the entry at its back, and moves its front to the port."""
+        """A reset empties it. A cycle adds the entry at its back, and gives out its front."""
         study, graph, source = self._study, self._graph, self._study.source
         place = graph.variables(len(self._wires["tail"]) + 1)
         trace = study.from_reset(free=True)
@@ -82,10 +129,10 @@ class QueueStudy:
         entry = graph.choose(graph.less(former, count), entry, self._at(trace, 0, "entry"))
         count = graph.subtract(graph.add(count, [enters]), [leaves])
         new_count, new_entry = self._contents(trace, 1, place)
-        rules = [
-            graph.equal(count, new_count),
-            graph.mux(graph.less(place, count), graph.equal(entry, new_entry), TRUE),
-        ]
+        rules = [graph.equal(count, new_count)]
+        # Bit by bit, each of which is a small question.
+        for before, after in zip(entry, new_entry, strict=True):
+            rules.append(graph.both(graph.less(place, count), graph.xor(before, after)) ^ 1)
         valid, ready = trace.word(0, [source.valid, source.ready])
         if source.valid == self._wires["held"][0]:
             rules.append(graph.equal([leaves], [graph.both(valid, ready)]))
@@ -94,8 +141,11 @@ class QueueStudy:
             stalled = graph.both(valid, ready ^ 1)
             rules.append(graph.equal([graph.both(leaves, stalled)], [FALSE]))
             rules.append(graph.equal([trace.at(1, source.valid)], [graph.either(leaves, stalled)]))
-        broken = graph.both(self._full(trace, 0) ^ 1, graph.all(rules) ^ 1)
-        if decide(graph, graph.either(left, broken), study.deadline):
+        broken = [left, *(graph.either(self._full(trace, 0), rule) ^ 1 for rule in rules)]
+        # Sums have small diagrams only if bits of equal weight stand together.
+        numbers = zip(place, self._at(trace, 0, "head"), self._at(trace, 0, "tail"), strict=False)
+        order = [bit >> 1 for bits in numbers for bit in bits] + [place[-1] >> 1]
+        if any(decide(graph, bit, study.deadline, order) for bit in broken):
             raise UndecidedError(
                 "The queue fails induction: from some state it loses or adds a beat"
             )

@@ -44,18 +44,18 @@ class Study:
     def start(self, *, free: bool = True) -> Start:
         return Start(self.machine, self.graph, free=free)
 
-    def trace(self, start: Start, *, resets: bool = False) -> Trace:
+    def trace(self, start: Start, *, resets: bool = False, forgets: bool = False) -> Trace:
         """Unless ``resets``, the reset stays low wherever it is not set."""
         held = dict(zip(self.machine.switches, self.switches, strict=True))
-        return Trace(start, held if resets else held | {self.machine.reset: FALSE})
+        return Trace(start, held if resets else held | {self.machine.reset: FALSE}, forgets=forgets)
 
-    def from_reset(self, *, free: bool, resets: bool = False) -> Trace:
-        trace = self.trace(self.start(free=free), resets=resets)
+    def from_reset(self, *, free: bool) -> Trace:
+        trace = self.trace(self.start(free=free))
         trace.set(0, [self.machine.reset], [TRUE])
         return trace
 
     def answer(self, beat: Word) -> tuple[Trace, int]:
-        """The first beat after a reset, from any state, and the cycle in which its answer is due."""
+        """The first beat after a reset, from any state, and the cycle when its answer is due."""
         trace = self.from_reset(free=True)
         trace.set(1, [self.sink.valid, *self.sink.beat], [TRUE, *beat])
         for cycle in range(1, self.latency + 2):
@@ -63,13 +63,19 @@ class Study:
         return trace, self.latency + 1
 
     def steady(self) -> None:
-        """From any state, an output that is stalled stays as it is for one more cycle."""
+        """An output that is stalled stays as it is."""
+        if not self.keeps_steady():
+            trace = self.from_reset(free=False)
+            self.search(lambda cycle: self._unsteady(trace, cycle), "A stalled output changes")
+
+    def keeps_steady(self) -> bool:
+        """From any state, for one more cycle."""
         for offered in (FALSE, TRUE):
             trace = self.trace(self.start())
             trace.set(0, [self.source.ready, self.sink.valid], [FALSE, offered])
             if decide(self.graph, self._unsteady(trace, 0), self.deadline):
-                trace = self.from_reset(free=False)
-                self.search(lambda cycle: self._unsteady(trace, cycle), "A stalled output changes")  # noqa: B023
+                return False
+        return True
 
     def _unsteady(self, trace: Trace, cycle: int) -> Bit:
         graph, source = self.graph, self.source
@@ -87,7 +93,7 @@ class Study:
         trace.set(cycle + 1, offer, graph.choose(waits, trace.word(cycle, offer), fresh))
 
     def search(self, broken: Callable[[int], Bit], what: str) -> None:
-        """Induction has failed, perhaps only on a state that is never reached. So look for a run."""
+        """Induction has failed, perhaps on a state that is never reached. So look for a run."""
         solver = Solver(self.graph)
         for cycle in range(1, min(2 * self.latency + 8, _SEARCHED_CYCLES)):
             check_time(self.deadline)
@@ -101,7 +107,7 @@ class Study:
             self.search(self._disorder, "A beat is lost, repeated or changed")
 
     def keeps_order(self) -> bool:
-        """By Burch and Dill's method, in which a state stands for the beats that would drain from it.
+        """By Burch and Dill's method: a state stands for the beats that would drain from it.
 
         A reset leaves none. Any cycle takes from their front what it gives, and adds the answer to
         what it takes.

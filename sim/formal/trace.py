@@ -40,9 +40,13 @@ class Trace:
     """Each of the machine's bits in each cycle, as a bit of the start's graph.
 
     An input is a new variable in every cycle, unless it is ``held`` or has been :meth:`set`.
+    So is what a memory reads, if the trace ``forgets``.
     """
 
-    def __init__(self, start: Start, held: Mapping[Bit, Bit] | None = None) -> None:
+    def __init__(
+        self, start: Start, held: Mapping[Bit, Bit] | None = None, *, forgets: bool = False
+    ) -> None:
+        self._forgets = forgets
         self.start, self.machine, self.graph = start, start.machine, start.graph
         fixed = {0: FALSE} | {bit >> 1: value for bit, value in (held or {}).items()}
         #: For each cycle, the value of each node that has been asked for.
@@ -83,7 +87,9 @@ class Trace:
                     )
             elif 2 * node not in registers:
                 values[node] = (
-                    self._read(now, node) if node in self._reads else self.graph.variable()
+                    self._read(now, node)
+                    if node in self.reads and not self._forgets
+                    else self.graph.variable()
                 )
             elif not now:
                 values[node] = self.start.register(2 * node)
@@ -106,7 +112,8 @@ class Trace:
         return bit
 
     @functools.cached_property
-    def _reads(self) -> dict[int, tuple[Memory, Access, int]]:
+    def reads(self) -> dict[int, tuple[Memory, Access, int]]:
+        """By node, the memory, the port and the place of each bit that is read."""
         return {
             bit >> 1: (memory, port, place)
             for memory in self.machine.memories
@@ -115,5 +122,5 @@ class Trace:
         }
 
     def _read(self, cycle: int, node: int) -> Bit:
-        memory, port, place = self._reads[node]
+        memory, port, place = self.reads[node]
         return self.stored(cycle, memory, self.word(cycle, port.address), place)

@@ -35,7 +35,7 @@ class Cell:
 
     def bits(self, name: str, width: int) -> NDArray[np.uint8]:
         text = self.parameters.get(name, "").zfill(width)[::-1][:width]
-        return (np.frombuffer(text.encode(), np.uint8) == ord("1")).astype(np.uint8)
+        return np.asarray(np.frombuffer(text.encode(), np.uint8) == ord("1"), np.uint8)
 
 
 def require_clock(machine: Machine, cell: Cell, clock: Word, rising: bool = True) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from fanin import progress
 from fanin.errors import InputError
-from fanin.sim.gates import block_ram, cells
+from fanin.sim.gates import block_ram, cells, lut_ram
 from fanin.sim.gates.cells import Cell, Model
 from fanin.tools import cache, yowasp
 
@@ -19,12 +19,10 @@ from fanin.tools import cache, yowasp
 Net = int
 
 _SECONDS = 1800
-_MODELS = (*cells.MODELS, *block_ram.MODELS)
+_MODELS = (*cells.MODELS, *block_ram.MODELS, *lut_ram.MODELS)
 # Cells that are modelled here must stay as they are.
-_LEFT_ALONE = " ".join(
-    rf"=$abstract\{name}"
-    for name in ("SB_LUT4", "LUT?", "SB_RAM40_4K", "DP16KD", "RAMB??E1", "SP", "SPX9", "*DPB", "*DPX9B")
-)
+_MODELLED = "SB_LUT4 LUT? SB_RAM40_4K DP16KD RAMB??E1 RAM??M RAM*X1[SD] SP SPX9 *DPB *DPX9B"
+_LEFT_ALONE = " ".join(rf"=$abstract\{name}" for name in _MODELLED.split())
 # Each module is reduced once, however many instances it has. Nothing is optimised, so every wire
 # of the source is still there to be faulted.
 _SCRIPT = """\

@@ -1,16 +1,32 @@
+"""Each claim, proved of sound Verilog and not of Verilog that breaks it."""
+
 import itertools
+import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import fanin
-from fanin.errors import InputError
 from fanin.flow.export import core_verilog
 from fanin.golden.threshold.numbers import binary_digits
+from fanin.hdl import queue
+from fanin.hdl.ntuple import classifier
 from fanin.hdl.threshold.comparator import ComparatorDesign
-from fanin.sim import proof
-from fanin.sim.proof import Proof, prove
-from tests.support import single_faults, with_network
+from fanin.sim.formal import proof
+from fanin.sim.formal.proof import prove
+from tests.support import learner, random_design, single_faults, with_network
+
+
+def statuses(design, verilog=None):
+    claims = prove(design, verilog or core_verilog(design)).claims
+    return {claim.name: claim.status for claim in claims}
+
+
+def edited(design, pattern, replacement):
+    verilog, count = re.subn(pattern, replacement, core_verilog(design), count=1)
+    assert count
+    return verilog
 
 
 @pytest.mark.parametrize(
@@ -26,28 +42,113 @@ from tests.support import single_faults, with_network
         ("gate", {"weights": range(-9, 10), "threshold": 3}),
     ],
 )
-def test_the_emitted_verilog_is_proved(kind, parameters):
-    design = fanin.new(kind, **parameters).design
-    assert prove(design, core_verilog(design)) == Proof("proved")
+def test_threshold_designs_are_proved(kind, parameters):
+    found = statuses(fanin.new(kind, **parameters).design)
+    assert found == dict.fromkeys(["steady", "order", "cover", "answer"], "proved")
+
+
+@pytest.mark.parametrize("scores_out", [False, True])
+def test_a_classifier_is_proved_step_by_step(scores_out):
+    found = statuses(random_design(classes=5, nodes=40, scores_out=scores_out))
+    assert set(found.values()) == {"proved"}
+    assert {"thresholds", "nodes", "count", "arg-max", "answer", "order"} < set(found)
+
+
+def test_boxes_are_proved():
+    assert statuses(fanin.train("wine", kind="boxes").design)["answer"] == "proved"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: learner("wisard"),
+        lambda: learner("sllup"),
+        lambda: fanin.new("pcnn", width=6, height=5, steps=3).design,
+        lambda: fanin.new("pcnn", width=3, height=2, steps=3, architecture="array").design,
+    ],
+)
+def test_cores_with_state_keep_the_stream_rules(make):
+    assert statuses(make()) == dict.fromkeys(["steady", "room", "order", "cover"], "proved")
 
 
 @pytest.mark.parametrize("logic_depth", [None, 3])
 def test_one_wrong_weight_is_refuted_with_an_input_that_shows_it(logic_depth):
     design = ComparatorDesign(bits=256, fan_in=6, logic_depth=logic_depth)
     wrong = next(itertools.islice(single_faults(design.network), 1, None))
-    assert (
-        sum(a.weights != b.weights for a, b in zip(wrong.gates, design.network.gates, strict=True))
-        == 1
-    )
     found = prove(design, core_verilog(with_network(design, wrong)))
     assert found.status == "refuted"
     a, b = found.counterexample["a"], found.counterexample["b"]
     assert wrong.evaluate(binary_digits(np.array([[a, b]], object), 256))[0, 0] != (a > b)
 
 
+@pytest.mark.parametrize(
+    ("block", "wrong"),
+    [
+        ("count_ones", lambda real: lambda circuit, bits: real(circuit, [bits[1], *bits[1:]])),
+        ("arg_max", lambda real: lambda circuit, scores: real(circuit, [s[1:] for s in scores])),
+        (
+            "at_least",
+            lambda real: lambda circuit, field, cut: real(circuit, field, max(cut - 1, 1)),
+        ),
+    ],
+)
+def test_a_wrong_block_in_a_classifier_is_refuted(monkeypatch, block, wrong):
+    """The landmarks then come from the wrong circuit too, and must not vouch for it."""
+    monkeypatch.setattr(classifier, block, wrong(getattr(classifier, block)))
+    design = random_design()
+    found = prove(design, core_verilog(design))
+    assert [claim.name for claim in found.claims if claim.status != "proved"] == ["answer"]
+    assert (found.status, len(found.claims)) == ("refuted", 4)
+
+
+def test_a_classifier_with_other_tables_is_refuted():
+    design = random_design()
+    other = replace(design, network=replace(design.network, tables=design.network.tables[::-1]))
+    found = prove(design, core_verilog(other))
+    beat = design.ports.input.pack([list(found.counterexample.values())])
+    assert design.run(None, beat)[1]["output"] != other.run(None, beat)[1]["output"]
+
+
 def test_the_wrong_latency_is_refuted():
     quick, slow = (ComparatorDesign(bits=16, fan_in=4, logic_depth=depth) for depth in (4, 2))
-    assert prove(quick, core_verilog(slow)).status == "refuted"
+    assert statuses(quick, core_verilog(slow))["answer"] == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "claim", "status"),
+    [
+        (r"if \(\S+ ?\) spare <=", "spare <=", "steady", "refuted"),
+        (r"if \(\S+ ?\) valid1 <=", "valid1 <=", "order", "refuted"),
+    ],
+)
+def test_a_broken_handshake_is_refuted(pattern, replacement, claim, status):
+    design = ComparatorDesign(bits=8, fan_in=4, logic_depth=1)
+    assert statuses(design, edited(design, pattern, replacement))[claim] == status
+
+
+def test_a_core_that_never_moves_keeps_the_rules_but_fails_the_cover():
+    design = ComparatorDesign(bits=4, fan_in=4)
+    dead = """module fanin_core(input clk, rst, s_axis_tvalid, m_axis_tready,
+        input [7:0] s_axis_tdata, output [7:0] m_axis_tdata, output s_axis_tready, m_axis_tvalid);
+      assign {m_axis_tdata, s_axis_tready, m_axis_tvalid} = 0;
+    endmodule"""
+    found = statuses(design, dead)
+    assert (found["steady"], found["order"], found["cover"]) == ("proved", "proved", "unproved")
+
+
+def test_a_queue_with_too_little_reserve_is_not_proved(monkeypatch):
+    real = queue.Queue.__init__
+    monkeypatch.setattr(
+        queue.Queue, "__init__", lambda q, width, in_flight: real(q, width=width, in_flight=4)
+    )
+    found = statuses(learner("wisard"))
+    assert (found["room"], found["order"]) == ("unproved", "proved")
+
+
+def test_a_queue_that_fetches_while_stalled_is_not_proved():
+    design = learner("wisard")
+    found = statuses(design, edited(design, r"if \(\S+ ?\) fetched <=", "fetched <="))
+    assert (found["room"], found["order"]) == ("proved", "unproved")
 
 
 def test_a_fault_that_no_vector_meets_fails_verify_formal(tmp_path):
@@ -64,11 +165,7 @@ def test_a_fault_that_no_vector_meets_fails_verify_formal(tmp_path):
 
 
 def test_a_solver_that_runs_out_of_time_proves_nothing(monkeypatch):
-    monkeypatch.setattr(proof, "_SECONDS", 0.001)
-    result = fanin.verify(fanin.new("comparator", bits=300), vectors=1, formal=True)
+    monkeypatch.setattr(proof, "SECONDS", 0)
+    result = fanin.verify(fanin.new("comparator", bits=30), vectors=1, formal=True)
     assert (result.passed, result.proof.status) == (False, "unproved")
-
-
-def test_a_kind_with_no_specification_says_so(iris):
-    with pytest.raises(InputError, match="'lut' has no specification"):
-        fanin.verify(iris, formal=True)
+    assert "is unproved: The solver did not finish" in result.failure.reason
