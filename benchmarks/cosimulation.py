@@ -5,6 +5,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -47,7 +48,8 @@ def plain_bench(model: fanin.Model, folder: Path) -> Callable[[], float]:
     arguments = ["-CFLAGS", "-DVL_VALUE_STRING_MAX_WORDS=2048", "-Wno-fatal"]
     runner = get_runner("verilator")
     common = {"hdl_toplevel": "fanin_core", "build_dir": folder, "log_file": folder / "log"}
-    with mock.patch.dict(os.environ, PATH=path):
+    # The runner sets PYTHONHOME, which breaks any other Python that the makefile finds.
+    with mock.patch.dict(os.environ, PATH=path, MAKEFLAGS=f"PYTHON3={sys.executable}"):
         runner.build(sources=[source], build_args=arguments, **common)
 
     def rate() -> float:

@@ -29,7 +29,7 @@ def mutate(
 ) -> Mutation:
     """Inject up to ``count`` faults, one at a time, into Verilog that has passed ``bench``."""
     netlist = Netlist.of_verilog(verilog, CORE)
-    sites = _Sites(netlist)
+    sites = Sites(netlist)
     faults = sites.draw(np.random.default_rng(seed), count)
     caught_by, survivors = Counter[str](), list[Fault]()
 
@@ -38,7 +38,7 @@ def mutate(
             for first in range(0, len(faults), MOST_LANES):
                 group = faults[first : first + MOST_LANES]
                 for fault, aim in zip(
-                    group, _catch(netlist, group, bench, blocks(), seed), strict=True
+                    group, catch(netlist, group, bench, blocks(), seed), strict=True
                 ):
                     caught_by.update([aim]) if aim else survivors.append(fault)
                 advance(len(group))
@@ -58,7 +58,7 @@ def mutate(
     )
 
 
-def _catch(
+def catch(
     netlist: Netlist, faults: Sequence[Fault], bench: Bench, blocks: Iterable[Block], seed: int
 ) -> list[str | None]:
     """For each fault, the aim of the first block that fails under the bench's own rules."""
@@ -120,7 +120,7 @@ def _follow(lanes: Lanes, bench: Bench, blocks: Iterable[Block]) -> None:
         lanes.deal(block.stimulus.beats, block.traffic, counts, 1)
 
 
-class _Sites:
+class Sites:
     """Where a fault can be: on any wire, and in any entry of a table, that a port needs."""
 
     def __init__(self, netlist: Netlist) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fanin import catalogue, modelfile
+from fanin import catalogue, modelfile, progress
 from fanin.data import Source
 from fanin.errors import FaninError, InputError, choose
 from fanin.files import PathLike, check_writable
@@ -15,6 +15,7 @@ from fanin.flow.clock import check_clock, clocked
 from fanin.flow.evaluate import evaluate, labelled_rows
 from fanin.flow.export import MODEL_FILE, core_files, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
+from fanin.flow.netlist import obstacle
 from fanin.flow.report import assemble, report_files
 from fanin.flow.results import Build, Report
 from fanin.flow.train import family_for, kept_after, train
@@ -75,10 +76,12 @@ def run(
     # The notes on these tables have been given already.
     values = complete_rows(model, sources, quiet=True)
 
+    if unchecked := obstacle(model.design, chosen_family):
+        progress.note(f"{unchecked}.")
+    checks = Checks(netlist=None if unchecked else chosen_family)
+
     def check() -> Verification:
-        return require(
-            verify_rows(model, values, sources, Checks(netlist=chosen_family), seed=seed)
-        )
+        return require(verify_rows(model, values, sources, checks, seed=seed))
 
     def route() -> tuple[Build | Measurement | str, Mapping[str, str | bytes]]:
         if chosen_board is None:

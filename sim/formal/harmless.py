@@ -14,6 +14,7 @@ from fanin.sim.gates.graph import FALSE, TRUE, Bit, Word
 from fanin.tools import process
 
 _CONFLICTS = 5000
+_QUESTIONS = 500
 _RULES_SECONDS = 60
 # How many registers deep a fault may change the state before it must have died out.
 _MOST_SPREAD = 4
@@ -102,7 +103,7 @@ class InState:
         graph, machine = self._graph, self._study.machine
         if machine.switches[index] in self._flips:
             return Verdict(False)
-        changed = {machine.switches[index]: TRUE}
+        changed, self._reach.questions = {machine.switches[index]: TRUE}, _QUESTIONS
         for _ in range(_MOST_SPREAD):
             faulty = self._faulty(changed)
             visible = graph.equal(self._visible(faulty), self._visible(self._sound)) ^ 1

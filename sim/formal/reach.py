@@ -16,7 +16,6 @@ from fanin.sim.gates.machine import Access, Memory
 #: Registers, or bits of any one word in a memory, each plain or inverted, that are all 1.
 Cube = tuple[Bit, ...]
 
-_QUESTIONS = 1500
 _MOST_DEPTH = 150
 _MOST_SUBSETS = 20_000
 _TRIES = 3
@@ -31,43 +30,55 @@ class Reach:
 
     def __init__(self, trace: Trace, samples: Mapping[Bit, int]) -> None:
         self._trace, self._graph, self._machine = trace, trace.graph, trace.machine
-        self._solver = Solver(trace.graph)
-        every = max(samples.values(), default=0).bit_length()
-        self._samples = {
-            **samples,
-            **{bit ^ 1: seen ^ (1 << every) - 1 for bit, seen in samples.items()},
-        }
+        self._every = (1 << max(samples.values(), default=0).bit_length()) - 1
+        self._samples = {**samples, **{b ^ 1: seen ^ self._every for b, seen in samples.items()}}
         self._state = {trace.at(0, bit) >> 1: bit for bit in samples}
-        self._assumed: list[Bit] = []
-        self._failed = set[Cube]()
-        self._questions = 0
+        self._proved, self._failed = set[Cube](), set[Cube]()
+        self._relies: dict[Cube, list[Cube]] = {}
+        self._solver, self._assumed = Solver(trace.graph), dict[Cube, Bit]()
+        #: How many more times the solver may be asked.
+        self.questions = 0
 
     def never(self, bit: Bit) -> bool:
         """Whether ``bit``, of the trace's cycle 0, is proved 0 in every cycle of every run."""
-        if bit == FALSE:
-            return True
-        self._questions, self._assumed = _QUESTIONS, []
+        if bit == FALSE or self._shown(bit):
+            return bit == FALSE
+        # A new solver holds only what this question needs, and so answers far sooner.
+        self._solver, self._assumed = Solver(self._graph), {}
         with contextlib.suppress(UndecidedError):
-            if self._exclude(bit, 0):
-                for invariant in self._assumed:
-                    self._solver.assume(invariant)
-                return True
+            return self._exclude(bit, 0)
         return False
+
+    def _shown(self, bit: Bit) -> bool:
+        """Whether some sample makes it 1, with every other variable 0."""
+        nodes, values = self._graph.nodes, dict[int, int]()
+        for node in self._graph.cone([bit]):
+            if nodes[node]:
+                select, high, low = (values[b >> 1] ^ self._every * (b & 1) for b in nodes[node])
+                values[node] = low ^ select & (high ^ low)
+            else:
+                values[node] = self._samples[self._state[node]] if node in self._state else 0
+        return values[bit >> 1] != self._every * (bit & 1)
 
     def _exclude(self, bit: Bit, depth: int) -> bool:
         while True:
-            self._questions -= 1
-            if self._questions < 0 or depth > _MOST_DEPTH:
+            self.questions -= 1
+            if self.questions < 0 or depth > _MOST_DEPTH:
                 raise UndecidedError
-            found = self._solver.find(bit, *self._assumed)
+            found = self._solver.find(bit, *self._assumed.values())
             if found is None:
                 return True
-            cubes = itertools.islice(self._unseen(self._causes(bit, found)), _TRIES)
+            causes = self._causes(bit, found)
+            known = [cube for cube in self._proved if set(causes).issuperset(cube)]
+            cubes = known or itertools.islice(self._unseen(causes), _TRIES)
             if not any(self._block(cube, depth) for cube in cubes):
                 return False
 
     def _block(self, cube: Cube, depth: int) -> bool:
-        graph, trace, kept = self._graph, self._trace, len(self._assumed)
+        graph, trace, kept = self._graph, self._trace, dict(self._assumed)
+        self._assumed[cube] = graph.all(trace.word(0, cube)) ^ 1
+        if cube in self._proved:
+            return True
         memory = self._memory(cube[0])
         if memory is None:
             initially = all((bit & ~1 in self._machine.ones) != bit & 1 for bit in cube)
@@ -76,12 +87,25 @@ class Reach:
             places = [trace.reads[bit >> 1][2] for bit in cube]
             initially = (memory.contents[:, places] != [bit & 1 for bit in cube]).all(axis=1).any()
             arises = graph.any(self._written(port, places, cube) for port in memory.writes)
-        self._assumed.append(graph.all(trace.word(0, cube)) ^ 1)
-        if not initially and self._exclude(arises, depth + 1):
+        if not initially and not self._shown(arises) and self._exclude(arises, depth + 1):
+            relied = () if arises == FALSE else self._assumed.items()
+            self._settle(cube, [other for other, bit in relied if self._solver.needed(bit)])
             return True
-        del self._assumed[kept:]
+        self._assumed = kept
         self._failed.add(cube)
         return False
+
+    def _settle(self, cube: Cube, relies_on: list[Cube]) -> None:
+        """Cubes that rely only on each other are proved, whatever becomes of the question."""
+        self._relies[cube] = relies_on
+        group, waiting = set[Cube](), [cube]
+        while waiting:
+            if (each := waiting.pop()) not in group and each not in self._proved:
+                if each not in self._relies:
+                    return
+                group.add(each)
+                waiting += self._relies[each]
+        self._proved |= group
 
     def _written(self, port: Access, places: list[int], cube: Cube) -> Bit:
         """Whether a write may leave a word in ``cube``. One of only some of its bits always may."""

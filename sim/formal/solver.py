@@ -58,6 +58,10 @@ class Solver:
         model = set(self._solver.get_model())
         return Witness({node for node, number in self._numbers.items() if number in model})
 
+    def needed(self, bit: Bit) -> bool:
+        """Whether the last :meth:`find`, which found nothing, relied on this one of its bits."""
+        return self._literal(bit) in (self._solver.get_core() or ())
+
     def assume(self, bit: Bit) -> None:
         self._solver.add_clause([self._literal(bit)])
 

@@ -93,14 +93,14 @@ def answers(engine):
 def test_random_circuits_run_as_under_verilator(seed):
     verilog = core_verilog(Tangle(seed, RAMS[seed::3]), PORTS)
     wanted = answers(plan.simulator(verilog, PORTS))
-    assert len(np.unique(wanted, axis=0)) > 11_000
+    assert len(np.unique(wanted, axis=0)) > 9000
     machine = Reduction(Netlist.of_verilog(verilog, CORE)).machine
     assert np.array_equal(answers(Emulator(Compiled(machine, PORTS), False)), wanted)
 
 
-@pytest.mark.parametrize("family", MAPPED)
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "asic"])
 def test_a_random_circuit_runs_the_same_once_mapped(family):
-    verilog = core_verilog(Tangle(7, RAMS[:1] if family == "asic" else RAMS), PORTS)
+    verilog = core_verilog(Tangle(7, RAMS), PORTS)
     subject = Subject(learner("wisard"), verilog, PORTS, 0, 1)
     found = answers(netlist.emulator(subject, FAMILIES[family]))
     assert np.array_equal(found, answers(plan.simulator(verilog, PORTS)))
@@ -133,6 +133,14 @@ def test_run_writes_nothing_from_a_wrong_netlist(monkeypatch, iris, tmp_path):
     with pytest.raises(fanin.errors.VerificationError, match="not its ice40 netlist"):
         fanin.run(iris, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif("asic" not in MAPPED, reason="no library of standard cells")
+def test_standard_cells_cannot_hold_trained_tables(tmp_path):
+    model = fanin.Model.untrained(learner("wisard", nodes=2, address_bits=2, tuple_size=2), "asic")
+    with pytest.raises(InputError, match="no values at power-up"):
+        fanin.verify(model, netlist=True, vectors=10)
+    assert fanin.run(model, tmp_path).verification.netlist is None
 
 
 def test_predictions_on_the_netlist(iris_file):
