@@ -1,14 +1,35 @@
 """What the default stimuli catch, and what is proved, for each sort of design."""
 
+import itertools
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 import fanin
 from benchmarks.measure import Workspace
+from fanin.flow.exported import Subject
+from fanin.hdl.verilog import CORE
+from fanin.sim import mutation, plan
+from fanin.sim.findings import Mutation
+from fanin.sim.gates.netlist import Netlist
 
 _MUTANTS = 1000
 # The stimuli were developed on the faults that seed 0 draws.
 _SEED = 1
+
+
+def _caught_later(model: fanin.Model, found: Mutation) -> int:
+    """How many of the mutants that are left fail in twenty more runs, with other seeds."""
+    subject, left = Subject.of(model.design), {survivor.fault for survivor in found.rest}
+    netlist = Netlist.of_verilog(subject.verilog, CORE)
+    sites = mutation.Sites(netlist)
+    drawn = sites.draw(np.random.default_rng(_SEED), _MUTANTS)
+    faults = [fault for fault in drawn if sites.describe(fault) in left]
+    seeds = range(_SEED + 1, _SEED + 21)
+    runs = (plan.everything(model.design, None, vectors=plan.VECTORS, seed=s) for s in seeds)
+    aims = mutation.catch(netlist, faults, subject.bench(), itertools.chain(*runs), _SEED)
+    return sum(aim is not None for aim in aims)
 
 
 def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
@@ -23,6 +44,7 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
         result = fanin.verify(model, formal=True, mutants=_MUTANTS, seed=_SEED)
         if not result.passed:
             raise SystemExit(str(result.failure))
+        seconds = time.perf_counter() - started
         found, seen = result.mutation, result.mutation.coverage
         yield {
             "Core": name,
@@ -30,8 +52,9 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
             "Caught": f"{found.caught:,}",
             "Harmless": f"{found.harmless:,}",
             "Left": f"{len(found.rest):,}",
+            "Of those, caught later": f"{_caught_later(model, found):,}",
             "Of the harmful, at least": f"{found.score:.1%}",
             "Toggled": f"{seen.toggled / seen.wires:.1%}",
             "Entries": f"{seen.exercised / seen.entries:.1%}",
-            "Time": f"{time.perf_counter() - started:.0f} s",
+            "Time": f"{seconds:.0f} s",
         }

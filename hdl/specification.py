@@ -22,6 +22,8 @@ class Step:
     logic: Callable[[Module, Any], Any]
     circuit: Circuit | None = None
     nets: Sequence[Net] = ()
+    #: If it counts the ones in each of so many equal groups, that is proved by algebra.
+    tallies: int = 0
 
 
 def named(m: Module, value: Any) -> Signal:

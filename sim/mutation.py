@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from fanin import progress
+from fanin.errors import InputError
 from fanin.hdl.design import Design
 from fanin.hdl.verilog import CORE
 from fanin.sim.bench import Bench, Block
@@ -22,6 +23,8 @@ from fanin.tools import process
 Blocks = Callable[[], Iterable[Block]]
 
 _SAMPLES = 2**15
+# One lane has no fault, and must pass.
+_GROUP = MOST_LANES - 1
 
 
 def mutate(
@@ -35,8 +38,8 @@ def mutate(
 
     def race() -> None:
         with progress.step("Running the mutants", len(faults)) as advance:
-            for first in range(0, len(faults), MOST_LANES):
-                group = faults[first : first + MOST_LANES]
+            for first in range(0, len(faults), _GROUP):
+                group = faults[first : first + _GROUP]
                 for fault, aim in zip(
                     group, catch(netlist, group, bench, blocks(), seed), strict=True
                 ):
@@ -63,9 +66,10 @@ def catch(
 ) -> list[str | None]:
     """For each fault, the aim of the first block that fails under the bench's own rules."""
     compiled = Compiled(Reduction(netlist, faults).machine, bench.engine.ports)
-    lanes = Lanes(compiled, len(faults), bench.limits(seed), faulty=True)
-    boards, live = [bench.scoreboard() for _ in faults], np.ones(len(faults), bool)
-    aims: list[str | None] = [None] * len(faults)
+    count = len(faults) + 1
+    lanes = Lanes(compiled, count, bench.limits(seed), faulty=True)
+    boards, live = [bench.scoreboard() for _ in range(count)], np.ones(count, bool)
+    aims: list[str | None] = [None] * count
     for block, wanted in bench.expect(blocks):
         process.check_cancelled()
         outcomes = lanes.race(block.stimulus.beats, block.traffic, wanted.exact, live)
@@ -74,9 +78,14 @@ def catch(
                 boards[lane].check_flow(block.stimulus, block.traffic, wanted, outcomes[lane])
             ):
                 live[lane], aims[lane] = False, block.aim
-        if not live.any():
+        if not live[-1]:
+            raise InputError(
+                f"With no fault in it, the Verilog fails on the emulator ({block.aim}), so nothing "
+                "can be measured. It may depend on a delay or on an undefined value."
+            )
+        if not live[:-1].any():
             break
-    return aims
+    return aims[:-1]
 
 
 def _judge(

@@ -138,13 +138,17 @@ class LutDesign(ClassifierDesign):
                 m.d.comb += scores[at].eq(balanced_sum(list(votes.word_select(at, nodes))))
             return Cat(*scores)
 
-        inner = [
-            ("thresholds", "each comparison is code ≥ cut", thresholds),
-            ("nodes", "each node gives the entry of its table that its inputs address", lookups),
-            ("count", "each score is the number of its class's nodes that fire", count),
-        ]
+        def step(name: str, statement: str, logic: Any, tallies: int = 0) -> Step:
+            return Step(
+                name, statement, logic, self.plan.circuit, self.plan.landmarks[name], tallies
+            )
+
         return [
-            *(Step(*step, self.plan.circuit, self.plan.landmarks[step[0]]) for step in inner),
+            step("thresholds", "each comparison is code ≥ cut", thresholds),
+            step("nodes", "each node gives the entry of its table that is addressed", lookups),
+            step(
+                "count", "each score is the number of its class's nodes that fire", count, classes
+            ),
             Step("arg-max", "the class is the first with the largest score", self.decision),
         ]
 

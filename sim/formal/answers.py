@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from amaranth.hdl import Module, Signal
 
 from fanin.hdl import verilog
 from fanin.hdl.circuit import ONE, ZERO, Table
 from fanin.hdl.specification import Step
+from fanin.sim.formal.algebra import counts
 from fanin.sim.formal.solver import decide
 from fanin.sim.formal.streams import RefutedError, Study
 from fanin.sim.formal.trace import Start, Trace
@@ -58,15 +60,18 @@ class Answers:
         """Prove each step for any input at all. That fails if the Verilog lacks their landmarks."""
         inner = [_landmarks(self._graph, step, self._beat) for step in self._steps[:-1]]
         words = [self._beat, *inner, self._answer]
-        return not any(
-            decide(
-                self._graph,
-                self._differs(words[at + 1], self._apply(at, words[at])),
-                self._study.deadline,
-                list(_cut(self._graph, words[at])) if at else (),
+        return all(self._holds(at, *words[at : at + 2]) for at in reversed(range(len(self._steps))))
+
+    def _holds(self, at: int, given: Word, made: Word) -> bool:
+        step = self._steps[at]
+        if step.circuit and step.tallies:
+            groups = (
+                np.reshape(s.nets, (step.tallies, -1)).tolist() for s in (self._steps[at - 1], step)
             )
-            for at in reversed(range(len(self._steps)))
-        )
+            return all(counts(step.circuit, *pair) for pair in zip(*groups, strict=True))
+        cut = list(_cut(self._graph, given)) if at else ()
+        differs = self._differs(made, self._apply(at, given))
+        return not decide(self._graph, differs, self._study.deadline, cut)
 
     def _apply(self, at: int, given: Word) -> list[Bit]:
         wires = self._specification.wires

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fanin import progress
-from fanin.hdl.design import Design, Ports
+from fanin.hdl.design import OUTPUT, Design, Ports
 from fanin.hdl.verilog import CORE
 from fanin.sim import plan
+from fanin.sim.emulator.emulation import Emulator
 from fanin.sim.emulator.lanes import Compiled, Lanes
 from fanin.sim.engine import Traffic
 from fanin.sim.findings import Claim, Proof, Status
@@ -24,6 +25,7 @@ from fanin.tools import process
 #: For each claim.
 SECONDS = 600
 
+_FILLS_ANY_QUEUE = 2048
 _WORST_FIRST: tuple[Status, ...] = ("refuted", "unproved", "proved")
 
 
@@ -86,13 +88,11 @@ class _Prover:
         sink, source, design = study.sink, study.source, self._design
         handshake = [sink.valid, sink.ready, source.valid, source.ready]
         compiled = Compiled(self._machine, self._ports, [handshake])
-        bench = plan.design_bench(design, "")
-        lanes = Lanes(compiled, 1, bench.limits(0))
-        # Enough to fill any queue, whose depth is less than four times the latency.
-        count = 8 * self._latency + 64
-        stimulus = design.random_stimulus(np.random.default_rng(0), count)
-        owed = design.run(design.initial_state(), stimulus.beats)[1]["output"]
-        lanes.deal(stimulus.beats, Traffic(sink_stall=0.9), [len(owed)], 1)
+        lanes = Lanes(compiled, 1, plan.design_bench(design, Emulator(compiled, False)).limits(0))
+        count = 2 * design.lead + _FILLS_ANY_QUEUE
+        beats = design.random_stimulus(np.random.default_rng(0), count).beats[:count]
+        owed = design.run(design.initial_state(), beats)[1][OUTPUT]
+        lanes.deal(beats, Traffic(sink_stall=0.9), [len(owed)], 1)
         seen = lanes.seen()[0].reshape(2, 2, 2, 2)
         goals = {"stalls the output": seen[0, 1], "delivers": seen[1, 1]}
         goals["holds back the input"] = seen[:, :, 0, 1]

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from fanin.sim.formal.solver import Solver, UndecidedError, Witness
 from fanin.sim.formal.trace import Trace
 from fanin.sim.gates.graph import FALSE, Bit
-from fanin.sim.gates.machine import Access, Memory
+from fanin.sim.gates.machine import Access
 
 #: Registers, or bits of any one word in a memory, each plain or inverted, that are all 1.
 Cube = tuple[Bit, ...]
@@ -79,11 +79,11 @@ class Reach:
         self._assumed[cube] = graph.all(trace.word(0, cube)) ^ 1
         if cube in self._proved:
             return True
-        memory = self._memory(cube[0])
-        if memory is None:
+        if self._port(cube[0]) is None:
             initially = all((bit & ~1 in self._machine.ones) != bit & 1 for bit in cube)
             arises = graph.all(trace.word(1, cube))
         else:
+            memory = trace.reads[cube[0] >> 1][0]
             places = [trace.reads[bit >> 1][2] for bit in cube]
             initially = (memory.contents[:, places] != [bit & 1 for bit in cube]).all(axis=1).any()
             arises = graph.any(self._written(port, places, cube) for port in memory.writes)
@@ -116,8 +116,9 @@ class Reach:
         )
         return graph.mux(graph.all(enables), graph.all(data), graph.any(enables))
 
-    def _memory(self, bit: Bit) -> Memory | None:
-        return self._trace.reads[bit >> 1][0] if bit >> 1 in self._trace.reads else None
+    def _port(self, bit: Bit) -> Access | None:
+        """The port that reads ``bit``. The bits of a cube must all come from one, or from none."""
+        return self._trace.reads[bit >> 1][1] if bit >> 1 in self._trace.reads else None
 
     def _causes(self, bit: Bit, found: Witness) -> list[Bit]:
         """Bits of the state that, with the inputs as they are, settle ``bit``."""
@@ -142,7 +143,7 @@ class Reach:
             smaller, seen = seen, []
             for cube, shown in smaller:
                 for bit in causes:
-                    if cube and (bit <= cube[-1] or self._memory(bit) is not self._memory(cube[0])):
+                    if cube and (bit <= cube[-1] or self._port(bit) is not self._port(cube[0])):
                         continue
                     if together := shown & self._samples[bit]:
                         seen += [((*cube, bit), together)] * (together != shown)

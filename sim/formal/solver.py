@@ -83,7 +83,7 @@ class Solver:
 def decide(graph: Graph, bit: Bit, deadline: float, cut: Sequence[int] = ()) -> Witness | None:
     """Values that make ``bit`` true, or None. ``cut`` nodes count as variables, in that order.
 
-    SAT settles most questions at once. Counting defeats it, but has small diagrams.
+    SAT settles most questions at once. Sums and maxima can defeat it, yet have small diagrams.
     """
     solver = Solver(graph, cut)
     solver.assume(bit)

@@ -152,7 +152,7 @@ class Study:
 
     def _drain(self, trace: Trace, first: int) -> Transfers:
         cycles = range(first, first + 2 * self.latency + 4)
-        for cycle in cycles[1:] if self.sink.ready >> 1 in trace.cycles[first] else cycles:
+        for cycle in cycles:
             self._quieten(trace, cycle)
         return [self._given(trace, cycle) for cycle in cycles]
 
@@ -165,7 +165,10 @@ class Study:
             taken = graph.all(trace.word(cycle, [self.sink.valid, self.sink.ready]))
             owed.append((taken, alone.word(due, self.source.beat)))
         given = [self._given(trace, cycle) for cycle in range(1, cycles + 1)]
-        return _differ(graph, [*given, *self._drain(trace, cycles + 1)], owed)
+        drained = self._drain(trace, cycles + 1)
+        # Beats that are still coming out are not lost.
+        over = graph.any(moves for moves, _ in drained[-self.latency - 2 :]) ^ 1
+        return graph.both(over, _differ(graph, [*given, *drained], owed))
 
 
 def _numbered(*lists: Transfers) -> tuple[Transfers, ...]:

@@ -11,9 +11,12 @@ import fanin
 from fanin.flow.export import core_verilog
 from fanin.golden.threshold.numbers import binary_digits
 from fanin.hdl import queue
+from fanin.hdl.circuit import ONE, ZERO, Circuit, Table
+from fanin.hdl.compressor import count_ones
 from fanin.hdl.ntuple import classifier
 from fanin.hdl.threshold.comparator import ComparatorDesign
 from fanin.sim.formal import proof
+from fanin.sim.formal.algebra import counts
 from fanin.sim.formal.proof import prove
 from tests.support import learner, random_design, single_faults, with_network
 
@@ -52,6 +55,19 @@ def test_a_classifier_is_proved_step_by_step(scores_out):
     found = statuses(random_design(classes=5, nodes=40, scores_out=scores_out))
     assert set(found.values()) == {"proved"}
     assert {"thresholds", "nodes", "count", "arg-max", "answer", "order"} < set(found)
+
+
+@pytest.mark.parametrize(("size", "lut_inputs"), [(1, 4), (7, 4), (100, 4), (1000, 6)])
+def test_a_count_is_proved_and_no_wrong_table_in_it(size, lut_inputs):
+    circuit = Circuit(input_bits=size, lut_inputs=lut_inputs)
+    bits = [ZERO, ONE, circuit.lookup(circuit.inputs[:1], [1, 0]), *circuit.inputs]
+    total = count_ones(circuit, bits)
+    assert counts(circuit, bits, total)
+    assert not counts(circuit, bits[:-1], total)
+    cell = circuit.cells[total[0]] if size > 1 else circuit.cells[bits[2]]
+    wrong = replace(cell, logic=Table(cell.logic.entries ^ 1))
+    circuit.cells[total[0] if size > 1 else bits[2]] = wrong
+    assert not counts(circuit, bits, total)
 
 
 def test_boxes_are_proved():
