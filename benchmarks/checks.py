@@ -53,7 +53,7 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
             "Harmless": f"{found.harmless:,}",
             "Left": f"{len(found.rest):,}",
             "Of those, caught later": f"{_caught_later(model, found):,}",
-            "Of the harmful, at least": f"{found.score:.1%}",
+            "Score": f"{found.score:.1%}",
             "Toggled": f"{seen.toggled / seen.wires:.1%}",
             "Entries": f"{seen.exercised / seen.entries:.1%}",
             "Time": f"{seconds:.0f} s",

@@ -141,6 +141,4 @@ class ClassifierDesign(PlannedDesign):
         return self._stimuli.random(rng, count)
 
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
-        yield "extremes", self._stimuli.extremes(rng)
-        near = self._stimuli.thresholds(rng, self.network.features, self.network.thresholds)
-        yield from (("thresholds", rows) for rows in near)
+        return self._stimuli.corners(rng, self.network.features, self.network.thresholds)

@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.quantiser import Quantiser
+from fanin.golden.threshold.numbers import near
+
+_CHANCE_BITS = 10
+_ROWS_PER_PLACE = 128
+_MOST_DIFFERENCES = 2**16
 
 
 class FeatureStimuli:
@@ -44,7 +49,33 @@ class FeatureStimuli:
         values += self._offset
         return values
 
-    def extremes(self, rng: np.random.Generator) -> Floats:
+    def corners(
+        self, rng: np.random.Generator, features: Integers, exact: Floats
+    ) -> Iterator[tuple[str, Floats]]:
+        """Batches with their aims, for comparisons of ``features`` with the values ``exact``."""
+        yield "extremes", self._extremes(rng)
+        yield from (("thresholds", rows) for rows in self._thresholds(rng, features, exact))
+        yield from (("first differences", rows) for rows in self._differences(rng, features, exact))
+
+    def _differences(
+        self, rng: np.random.Generator, features: Integers, exact: Floats
+    ) -> Iterator[Floats]:
+        """Codes that agree with a threshold down to a random bit, in fields too wide for chance."""
+        cuts = np.rint((exact - self._offset[features]) / self._scale[features]).astype(np.int64)
+        wide = {
+            feature: (cuts[features == feature], bits)
+            for feature in np.unique(features).tolist()
+            if (bits := int(self.top[feature]).bit_length()) > _CHANCE_BITS
+        }
+        places = max((len(own) * bits for own, bits in wide.values()), default=0)
+        count = min(_ROWS_PER_PLACE * places, _MOST_DIFFERENCES)
+        for first in range(0, count, self.rows):
+            rows = self.random(rng, min(self.rows, count - first))
+            for feature, (own, bits) in wide.items():
+                rows[:, feature] = self.values(near(rng, rng.choice(own, len(rows)), bits), feature)
+            yield rows
+
+    def _extremes(self, rng: np.random.Generator) -> Floats:
         """Each end of the range, just outside it and far outside it: all together, then mixed."""
         high = self._offset + self._scale * self.top
         far = np.full_like(high, np.finfo(np.float64).max)
@@ -54,16 +85,16 @@ class FeatureStimuli:
         mixed = np.take_along_axis(ends, rng.integers(len(ends), size=(250, len(high))), axis=0)
         return np.concatenate([ends, mixed])
 
-    def thresholds(
+    def _thresholds(
         self, rng: np.random.Generator, features: Integers, exact: Floats
     ) -> Iterator[Floats]:
         """Each threshold, one code either side, and its neighbours in float64 and in float32."""
         with np.errstate(over="ignore"):
             single = exact.astype(np.float32)
-        near = [exact, exact - self._scale[features], exact + self._scale[features], single]
+        beside = [exact, exact - self._scale[features], exact + self._scale[features], single]
         for direction in (-np.inf, np.inf):
-            near += [np.nextafter(exact, direction), np.nextafter(single, np.float32(direction))]
-        values, columns = np.concatenate(near), np.tile(features, len(near))
+            beside += [np.nextafter(exact, direction), np.nextafter(single, np.float32(direction))]
+        values, columns = np.concatenate(beside), np.tile(features, len(beside))
         finite = np.flatnonzero(np.isfinite(values))
         for first in range(0, len(finite), self.rows):
             chosen = finite[first : first + self.rows]

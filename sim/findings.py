@@ -67,7 +67,7 @@ class Mutation:
     caught: int
     harmless: int
     rest: tuple[Survivor, ...]
-    #: The share caught of those not proved harmless, and so the least share of the harmful ones.
+    #: The share caught of those not proved harmless.
     score: float
     #: How many were first caught by each kind of stimuli.
     caught_by: Mapping[str, int]

@@ -146,12 +146,12 @@ class Sites:
         """Half of each sort, as far as there are that many."""
         nets = list(self._tables)
         ends = np.cumsum([0, *(width << len(address) for address, width in self._tables.values())])
-        stuck = min(max(count // 2, count - ends[-1]), 2 * len(self._wires))
+        stuck = min(max(count // 2, count - int(ends[-1])), 2 * len(self._wires))
         faults: list[Fault] = [
             Stuck(self._wires[at // 2], at % 2)
             for at in rng.choice(2 * len(self._wires), stuck, replace=False).tolist()
         ]
-        for at in rng.choice(ends[-1], min(count - stuck, ends[-1]), replace=False):
+        for at in rng.choice(ends[-1], min(count - stuck, int(ends[-1])), replace=False):
             table = np.searchsorted(ends, at, "right") - 1
             place = divmod(int(at - ends[table]), self._tables[nets[table]][1])
             faults.append(Flipped(nets[table], *place))

@@ -117,16 +117,19 @@ def _mutation(found: "Mutation") -> Iterator[Line]:
         f"of {found.mutants:,}, {found.caught:,} caught, {found.harmless:,} proved harmless and "
         f"{len(found.rest):,} left" + f", {harmful:,} of them harmful" * bool(harmful),
     )
-    yield "Caught", f"at least {math.floor(1000 * found.score) / 10:g}% of the harmful ones"
+    if found.caught or found.rest:
+        yield "Caught", f"{math.floor(1000 * found.score) / 10:g}% of those not proved harmless"
     for survivor in found.rest[:_MOST_SURVIVORS]:
         yield "Left", survivor.fault + " (harmful)" * (survivor.input is not None)
     if more := len(found.rest[_MOST_SURVIVORS:]):
         yield "Left", f"and {more:,} more (--json has all)"
     seen = found.coverage
-    yield "Toggled", f"{seen.toggled:,} of {seen.wires:,} wires ({seen.toggled / seen.wires:.1%})"
-    if seen.entries:
-        share = seen.exercised / seen.entries
-        yield "Exercised", f"{seen.exercised:,} of {seen.entries:,} table entries ({share:.1%})"
+    for title, count, of, what in (
+        ("Toggled", seen.toggled, seen.wires, "wires"),
+        ("Exercised", seen.exercised, seen.entries, "table entries"),
+    ):
+        if of:
+            yield title, f"{count:,} of {of:,} {what} ({count / of:.1%})"
 
 
 def build(result: "Build") -> Iterator[Line]:

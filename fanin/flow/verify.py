@@ -18,6 +18,7 @@ from fanin.files import PathLike
 from fanin.flow.exported import Subject, exported
 from fanin.flow.failures import WAVEFORM, failure_folder
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
+from fanin.flow.netlist import emulator, obstacle
 from fanin.fpga.families import Family, find_family
 from fanin.hdl.design import OUTPUT, Design
 from fanin.model import Model
@@ -103,6 +104,8 @@ def verify_rows(
     """:func:`verify`, on ``values`` that have been read from ``sources``."""
     seed = checked_seed(seed)
     model.design.check_simulable()
+    if checks.netlist and (reason := obstacle(model.design, checks.netlist)):
+        raise InputError(reason)
     subject = Subject.of(model.design) if checks.rtl is None else exported(model, Path(checks.rtl))
     design, simulator = subject.design, plan.simulator(subject.verilog, subject.ports)
 
@@ -140,8 +143,6 @@ def _rehearse(design: Design) -> None:
 def _with_netlist(
     result: Verification, subject: Subject, family: Family, check: Callable[[Engine], Verification]
 ) -> Verification:
-    from fanin.flow.netlist import emulator
-
     engine = emulator(subject, family)
     with progress.step(f"Emulating the netlist for {family.name}"):
         found = check(engine)
@@ -184,8 +185,6 @@ def checked_outputs(
     design.check_simulable()
     subject, engine = Subject.of(design), None
     if family:
-        from fanin.flow.netlist import emulator
-
         engine = emulator(subject, family)
     with progress.step("Simulating the core", len(values)) as advance:
 

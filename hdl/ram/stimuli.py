@@ -26,10 +26,10 @@ class Exercises:
         self.rows = FeatureStimuli(self._addressing.quantisers, design.batch_rows)
 
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
-        yield "extremes", self.rows.extremes(rng)
         features, codes = self._design.generator.edges
-        edges = self.rows.values(codes, features).astype(np.float64)
-        yield from (("thresholds", rows) for rows in self.rows.thresholds(rng, features, edges))
+        return self.rows.corners(
+            rng, features, self.rows.values(codes, features).astype(np.float64)
+        )
 
     def directed(self, rng: np.random.Generator) -> Iterator[tuple[str, Stimulus]]:
         design = self._design
@@ -46,7 +46,18 @@ class Exercises:
             yield "saturation", design.load(*entries, design.brims(rng, len(entries[0])))
             yield "saturation", self._lesson(rng, np.tile(rows, (2, 1)), 0.9)
             yield "read back", design.read(*entries)
+        for _ in range(_ROUNDS):
+            rows = self.rows.random(rng, _BURST * _BURSTS)
+            entries = self._entries(rows)
+            yield "random tables", design.load(*entries, self._words(rng, len(entries[0])))
+            yield "random tables", design.encode(rows)
         yield "mixed commands", self.mixed(rng, _LEARNT)
+
+    def _words(self, rng: np.random.Generator, count: int) -> Integers:
+        """Random bits, with each field zero at a rate of its own, so that sums take every size."""
+        widths = np.array([field.width for field in self._design.word])
+        kept = rng.random((count, len(widths))) < 1.5 * rng.random(len(widths))
+        return np.asarray(rng.integers(1 << widths, size=kept.shape) * kept)
 
     def _lesson(self, rng: np.random.Generator, rows: NDArray[Any], share: float) -> Stimulus:
         targets = self._design.random_targets(rng, len(rows))

@@ -33,17 +33,18 @@ def specified(steps: Sequence[Step], input_bits: int) -> Machine:
 
 
 class Answers:
-    """The first beat after a reset, with the state before it and the beats behind it all free."""
+    """The first beat after a reset, from any state if ``free``, and otherwise from power-up."""
 
-    def __init__(self, study: Study, steps: Sequence[Step], specification: Machine) -> None:
+    def __init__(
+        self, study: Study, steps: Sequence[Step], specification: Machine, *, free: bool
+    ) -> None:
         self._study, self._graph = study, study.graph
         self._steps, self._specification = steps, specification
         self._beat = self._graph.variables(len(study.sink.beat))
-        trace, due = study.answer(self._beat)
+        trace, due = study.answer(self._beat, free=free)
         self._answer = trace.word(due, study.source.beat)
         early = (trace.at(cycle, study.source.valid) for cycle in range(1, due))
-        on_time = [trace.at(1, study.sink.ready), trace.at(due, study.source.valid)]
-        self._mistimed = self._graph.any([*early, self._graph.all(on_time) ^ 1])
+        self._mistimed = self._graph.any([*early, trace.at(due, study.source.valid) ^ 1])
 
     def on_time(self) -> None:
         if decide(self._graph, self._mistimed, self._study.deadline):

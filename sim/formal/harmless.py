@@ -29,7 +29,7 @@ class Verdict:
 
 
 class InPipeline:
-    """A fault is harmless if each beat keeps its answer, and the stream rules still hold.
+    """A fault is harmless if it changes no handshake and no answer, and keeps the stream rules.
 
     The ``study`` has every switch off.
     """
@@ -41,9 +41,31 @@ class InPipeline:
         self._answer = self._sound.word(self._due, study.source.beat)
 
     def judge(self, index: int) -> Verdict:
-        """By its answers alone. What passes this must still be :meth:`orderly`."""
+        """What passes this must still be :meth:`orderly`."""
+        with contextlib.suppress(UndecidedError):
+            verdict = self._by_answers(index)
+            return Verdict(self._keeps_handshake(index)) if verdict.harmless else verdict
+        return Verdict(False)
+
+    def _keeps_handshake(self, index: int) -> bool:
+        """From any state, the registers behind ready and valid move as they would without it."""
+        study, machine = self._study, self._study.machine
+        control = {study.sink.ready, study.source.valid}
+        while (
+            more := {machine.registers.get(2 * n, FALSE) for n in machine.graph.cone(control)}
+            - control
+        ):
+            control |= more
+        sound = study.trace(study.start(), resets=True)
+        faulty = self._with_fault(index).trace(sound.start, resets=True)
+        inputs = [machine.reset, study.sink.valid, study.source.ready, *study.sink.beat]
+        faulty.set(0, inputs, sound.word(0, inputs))
+        same = self._graph.equal(*(trace.word(0, sorted(control)) for trace in (sound, faulty)))
+        return not Solver(self._graph).find(same ^ 1, conflicts=_CONFLICTS)
+
+    def _by_answers(self, index: int) -> Verdict:
         graph, source, solver = self._graph, self._study.source, Solver(self._graph)
-        faulty = self._faulty(index)
+        faulty = self._with_fault(index).answer(self._beat)[0]
         answer = faulty.word(self._due, source.beat)
         # A fault that dies out early is far easier to see there than at the output.
         for cycle in range(2, self._due):
@@ -52,24 +74,21 @@ class InPipeline:
             differs = graph.equal(faulty.word(cycle, registers), wanted) ^ 1
             with contextlib.suppress(UndecidedError):
                 if differs != FALSE and not solver.find(differs, conflicts=_CONFLICTS):
-                    faulty = self._faulty(index)
+                    faulty = self._with_fault(index).answer(self._beat)[0]
                     faulty.set(cycle, registers, wanted)
                     answer = faulty.word(self._due, source.beat)
                     break
         wrong = graph.equal(answer, self._answer) ^ 1
-        try:
-            found = solver.find(wrong, conflicts=_CONFLICTS)
-        except UndecidedError:
-            return Verdict(False)
+        found = solver.find(wrong, conflicts=_CONFLICTS)
         if found is None:
             return Verdict(True)
         variables = {2 * node for node in graph.cone([wrong], [0]) if not graph.nodes[node]}
         shown = self._study.ports.input.named_number(found.number(self._beat))
         return Verdict(False, shown if variables <= set(self._beat) else None)
 
-    def _faulty(self, index: int) -> Trace:
+    def _with_fault(self, index: int) -> Study:
         switches = [int(at == index) for at in range(len(self._study.switches))]
-        return dataclasses.replace(self._study, switches=switches).answer(self._beat)[0]
+        return dataclasses.replace(self._study, switches=switches)
 
     def orderly(self, indices: Sequence[int]) -> list[int]:
         """Those of the faults that keep the stream rules, proved for as many at once as can be."""

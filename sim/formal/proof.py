@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fanin import progress
+from fanin.errors import InputError
 from fanin.hdl.design import OUTPUT, Design, Ports
 from fanin.hdl.verilog import CORE
 from fanin.sim import plan
@@ -34,13 +35,19 @@ def prove(design: Design, verilog: str, latency: int | None = None) -> Proof:
     ports = Ports(design.ports.input, design.ports.output)
 
     def reduce() -> Machine:
-        return Reduction(Netlist.of_verilog(verilog, CORE), show=queue.WIRES).machine
+        return Reduction(Netlist.of_verilog(verilog, CORE), show=queue.WIRES, strict=True).machine
 
     def specify() -> Machine | None:
         steps = design.specification
         return specified(steps, ports.input.beat_bits) if steps else None
 
-    machine, specification = process.parallel(reduce, specify)
+    try:
+        machine, specification = process.parallel(reduce, specify)
+    except InputError as error:
+        claim = Claim(
+            "model", "the Verilog is logic and registers on one clock", "unproved", str(error)
+        )
+        return Proof("unproved", None, (claim,))
     prover = _Prover(design, machine, ports, design.latency if latency is None else latency)
     # In the main thread, the solver would take Ctrl-C for itself.
     [claims] = process.parallel(lambda: tuple(prover.claims(specification)))
@@ -58,10 +65,13 @@ class _Prover:
         if self._design.independent:
             statement = "under any stalls, each beat gets its own answer, once and in order"
             yield self._claim("order", statement, Study.in_order)
+            yield self._claim(
+                "progress", "a ready sink soon makes the input ready", Study.progresses
+            )
         else:
             statement = "the queue of results never overflows"
             yield self._claim("room", statement, lambda s: queue.QueueStudy(s).never_full())
-            statement = "under any stalls, each result in the queue leaves it once and in order"
+            statement = "short of that, each result in the queue leaves it once and in order"
             yield self._claim("order", statement, lambda s: queue.QueueStudy(s).in_order())
         statement = "a run stalls the output, holds back the input and then delivers"
         yield self._claim("cover", statement, self._cover)
@@ -71,13 +81,21 @@ class _Prover:
     def _answers(self, specification: Machine) -> Iterator[Claim]:
         steps, stepwise = self._design.specification, list[Claim]()
 
-        def right(study: Study) -> None:
-            answers = Answers(study, steps, specification)
+        def attempt(study: Study, *, free: bool) -> None:
+            answers = Answers(study, steps, specification, free=free)
             answers.on_time()
-            if len(steps) > 1 and answers.by_steps():
+            if free and len(steps) > 1 and answers.by_steps():
                 stepwise.extend(Claim(step.name, step.statement, "proved") for step in steps)
             else:
                 answers.whole()
+
+        def right(study: Study) -> None:
+            try:
+                attempt(study, free=True)
+            except RefutedError:
+                # The state that refutes it may be one that is never reached.
+                attempt(study, free=False)
+                raise UndecidedError("It holds after power-up, but not from every state") from None
 
         statement = steps[0].statement if len(steps) == 1 else "the steps of its specification"
         whole = self._claim("answer", f"for every input, on time: {statement}", right)

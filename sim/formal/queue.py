@@ -136,8 +136,10 @@ class QueueStudy:
         valid, ready = trace.word(0, [source.valid, source.ready])
         if source.valid == self._wires["held"][0]:
             rules.append(graph.equal([leaves], [graph.both(valid, ready)]))
+            shown, item = trace.word(0, source.beat), self._at(trace, 0, "item")
+            rules.append(graph.equal(shown, [*item, *[FALSE] * (len(shown) - len(item))]))
         else:
-            # One more register stands between the queue and the port.
+            # A register stands between the queue and the port, and computes as well.
             stalled = graph.both(valid, ready ^ 1)
             rules.append(graph.equal([graph.both(leaves, stalled)], [FALSE]))
             rules.append(graph.equal([trace.at(1, source.valid)], [graph.either(leaves, stalled)]))

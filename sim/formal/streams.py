@@ -13,6 +13,7 @@ from fanin.sim.gates.machine import Machine
 #: For each cycle, whether a beat moves, and that beat.
 Transfers = Sequence[tuple[Bit, Word]]
 
+_WAKING_CYCLES = 16
 _SEARCHED_CYCLES = 40
 _SEARCH_CONFLICTS = 50_000
 
@@ -54,13 +55,44 @@ class Study:
         trace.set(0, [self.machine.reset], [TRUE])
         return trace
 
-    def answer(self, beat: Word) -> tuple[Trace, int]:
-        """The first beat after a reset, from any state, and the cycle when its answer is due."""
-        trace = self.from_reset(free=True)
-        trace.set(1, [self.sink.valid, *self.sink.beat], [TRUE, *beat])
-        for cycle in range(1, self.latency + 2):
+    def answer(self, beat: Word, *, free: bool = True) -> tuple[Trace, int]:
+        """The first beat after a reset, and the cycle in which its answer is due."""
+        trace = self.from_reset(free=free)
+        for taken in range(1, _WAKING_CYCLES):
+            trace.set(
+                taken, [self.source.ready, self.sink.valid, *self.sink.beat], [TRUE, TRUE, *beat]
+            )
+            if (ready := trace.at(taken, self.sink.ready)) != FALSE:
+                break
+        if ready != TRUE:
+            raise UndecidedError("The input is not sure to be ready at a fixed time after a reset")
+        for cycle in range(taken, taken + self.latency + 1):
+            check_time(self.deadline)
             trace.set(cycle, [self.source.ready], [TRUE])
-        return trace, self.latency + 1
+        return trace, taken + self.latency
+
+    def progresses(self) -> None:
+        """From any state, a sink that stays ready soon makes the input ready."""
+        if decide(self.graph, self._starves(self.trace(self.start()), 0), self.deadline):
+            self.search(self._starves_after, "The input stays held although the sink is ready")
+
+    def _starves(self, trace: Trace, first: int) -> Bit:
+        cycles = range(first, first + self.latency + _WAKING_CYCLES)
+        for cycle in cycles:
+            trace.set(cycle, [self.source.ready], [TRUE])
+        held = TRUE
+        for cycle in cycles:
+            held = self.graph.both(held, trace.at(cycle, self.sink.ready) ^ 1)
+        return held
+
+    def _starves_after(self, cycles: int) -> Bit:
+        trace = self.from_reset(free=False)
+        for cycle in range(1, cycles):
+            self._keep_offer(trace, cycle)
+        for cycle in range(cycles + 1, cycles + self.latency + _WAKING_CYCLES):
+            offer = [self.sink.valid, *self.sink.beat]
+            trace.set(cycle, offer, trace.word(cycles, offer))
+        return self._starves(trace, cycles)
 
     def steady(self) -> None:
         """An output that is stalled stays as it is."""
@@ -97,9 +129,15 @@ class Study:
         solver = Solver(self.graph)
         for cycle in range(1, min(2 * self.latency + 8, _SEARCHED_CYCLES)):
             check_time(self.deadline)
-            if solver.find(broken(cycle), conflicts=_SEARCH_CONFLICTS):
+            try:
+                found = solver.find(broken(cycle), conflicts=_SEARCH_CONFLICTS)
+            except UndecidedError:
+                break
+            if found:
                 raise RefutedError(f"{what}, in a run of {cycle + 1} cycles from reset")
-        raise UndecidedError("Induction fails, though no short run from reset breaks the rule")
+        raise UndecidedError(
+            "Induction fails, but no run from reset was found that breaks the rule"
+        )
 
     def in_order(self) -> None:
         """The beats out are the :meth:`answer` of each beat in, once each and in order."""
@@ -161,13 +199,15 @@ class Study:
         for cycle in range(1, cycles + 1):
             if cycle > 1:
                 self._keep_offer(trace, cycle - 1)
-            alone, due = self.answer(trace.word(cycle, self.sink.beat))
+            alone, due = self.answer(trace.word(cycle, self.sink.beat), free=False)
             taken = graph.all(trace.word(cycle, [self.sink.valid, self.sink.ready]))
             owed.append((taken, alone.word(due, self.source.beat)))
         given = [self._given(trace, cycle) for cycle in range(1, cycles + 1)]
         drained = self._drain(trace, cycles + 1)
         # Beats that are still coming out are not lost.
         over = graph.any(moves for moves, _ in drained[-self.latency - 2 :]) ^ 1
+        # Draining must not withdraw an offer.
+        over = graph.both(over, graph.either(taken, trace.at(cycles, self.sink.valid) ^ 1))
         return graph.both(over, _differ(graph, [*given, *drained], owed))
 
 

@@ -23,7 +23,7 @@ class Start:
 
     def stored(self, memory: Memory, address: Word, place: int) -> Bit:
         graph = self.graph
-        if not self._free:
+        if not (self._free and memory.writes):
             column = np.packbits(memory.contents[:, place], bitorder="little")
             return graph.table(int.from_bytes(column.tobytes(), "little"), address)
         # All that is known of free contents is that equal addresses give equal words.

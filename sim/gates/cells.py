@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
-from fanin.sim.gates.graph import FALSE, Bit, Graph, Word, inverse
+from fanin.sim.gates.graph import FALSE, Bit, Graph, Word
 from fanin.sim.gates.machine import Access, Machine
 
 Pins = Mapping[str, Word]
@@ -104,7 +104,7 @@ def multiplier(graph: Graph, cell: Cell, pins: Pins) -> Pins:
     # A signed top bit weighs −2¹⁷, which is 2¹⁸ less than it was given.
     negative = graph.both(b[-1], pins["SIGNEDB"][0])
     excess = [graph.both(x, negative) for x in a[:18]]
-    product[18:] = inverse(graph.add(inverse(product[18:]), excess))
+    product[18:] = graph.subtract(product[18:], excess)
     return {f"P{at}": [bit] for at, bit in enumerate(product)}
 
 

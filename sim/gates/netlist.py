@@ -54,12 +54,14 @@ class Placed:
 
 class _Module:
     def __init__(self, described: Mapping[str, Any], modules: Mapping[str, Any]) -> None:
-        self.ports = {
-            name: (p["direction"], _nets(p["bits"])) for name, p in described["ports"].items()
-        }
         wires = described["netnames"]
-        self.wires = {name: _nets(w["bits"]) for name, w in wires.items() if not w["hide_name"]}
-        self.size = 1 + max((n for wire in wires.values() for n in _nets(wire["bits"])), default=1)
+        known = (bit for wire in wires.values() for bit in wire["bits"] if isinstance(bit, int))
+        self.size = 1 + max(known, default=1)
+        ports = described["ports"].items()
+        self.ports = {name: (port["direction"], self._nets(port["bits"])) for name, port in ports}
+        self.wires = {
+            name: self._nets(w["bits"]) for name, w in wires.items() if not w["hide_name"]
+        }
         ones = {
             net
             for wire in wires.values()
@@ -71,7 +73,10 @@ class _Module:
         self.cells: list[tuple[Cell, Model, dict[str, list[Net]], dict[str, list[Net]]]] = []
         self.children: list[tuple[str, str, dict[str, list[Net]]]] = []
         for name, cell in described["cells"].items():
-            kind, pins = cell["type"], {p: _nets(bits) for p, bits in cell["connections"].items()}
+            kind, pins = (
+                cell["type"],
+                {p: self._nets(bits) for p, bits in cell["connections"].items()},
+            )
             if model := _model(kind):
                 outputs = {pin: nets for pin, nets in pins.items() if model.drives(pin)}
                 inputs = {pin: nets for pin, nets in pins.items() if pin not in outputs and nets}
@@ -92,9 +97,14 @@ class _Module:
             for at, net in enumerate(nets)
         }
 
-
-def _nets(bits: list[int | str]) -> list[Net]:
-    return [bit if isinstance(bit, int) else int(bit == "1") for bit in bits]
+    def _nets(self, bits: list[int | str]) -> list[Net]:
+        """Each x or z becomes a net that nothing drives."""
+        nets = []
+        for bit in bits:
+            undefined = bit in ("x", "z")
+            nets.append(self.size if undefined else int(bit))
+            self.size += undefined
+        return nets
 
 
 @functools.cache
@@ -111,6 +121,9 @@ class Netlist:
         self._instances: list[tuple[int, str, _Module]] = []
         self._size = 0
         self.ports = self._place(top, "")[1].ports
+        for direction, nets in self.ports.values():
+            for net in nets if direction == "input" else ():
+                self._drive(net, 0)
 
     @classmethod
     def of_verilog(cls, verilog: str, top: str) -> Self:
@@ -148,7 +161,8 @@ class Netlist:
         for parts in module.cells:
             placed = Placed(*parts, base)
             for nets in placed.outputs.values():
-                self.drivers.update((net + base, placed) for net in nets if net > 1)
+                for net in placed.nets(nets):
+                    self._drive(net, placed)
         for name, child_kind, pins in module.children:
             inner, child = self._place(child_kind, f"{path}{name}.")
             for pin, nets in pins.items():
@@ -157,8 +171,13 @@ class Netlist:
                     ends = [outside + base * (outside > 1), inside + inner * (inside > 1)]
                     driven, driver = ends if direction == "output" else ends[::-1]
                     if driven > 1:
-                        self.drivers[driven] = driver
+                        self._drive(driven, driver)
         return base, module
+
+    def _drive(self, net: Net, driver: Placed | Net) -> None:
+        if net < 2 or net in self.drivers:
+            raise InputError(f"{self.name(net) or 'A wire'} has more than one driver")
+        self.drivers[net] = driver
 
     def wires(self, pattern: str) -> Iterator[tuple[str, list[Net]]]:
         """Each wire whose path, such as ``core.queue.tail``, matches ``pattern``."""

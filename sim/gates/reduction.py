@@ -37,9 +37,18 @@ class Reduction:
 
     What the ports alone depend on is listed: ``bits`` has the value of each net that a cell drives,
     ``tables`` the address of each table, and ``memories`` each memory, by the net that it drives.
+    An undefined or undriven bit is 0, or if ``strict`` a variable.
     """
 
-    def __init__(self, netlist: Netlist, faults: Sequence[Fault] = (), show: str = "") -> None:
+    def __init__(
+        self,
+        netlist: Netlist,
+        faults: Sequence[Fault] = (),
+        *,
+        show: str = "",
+        strict: bool = False,
+    ) -> None:
+        self._strict = strict
         self.machine = machine = Machine()
         self._drivers, self._graph = netlist.drivers, machine.graph
         self._values: dict[Net, Bit] = {0: FALSE, 1: TRUE}
@@ -79,6 +88,8 @@ class Reduction:
         while waiting:
             net = waiting[-1]
             driver = self._drivers.get(net, 0)
+            if self._strict and net not in self._drivers and net not in values:
+                values[net] = self._graph.variable()
             if net in values:
                 waiting.pop()
                 continue

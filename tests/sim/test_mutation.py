@@ -28,7 +28,7 @@ def mutate(design, blocks, count):
 
 
 def default(design):
-    return lambda: plan.everything(design, None, vectors=3000, seed=0)
+    return lambda: plan.everything(design, None, vectors=20_000, seed=0)
 
 
 def feeble(design):
@@ -92,9 +92,9 @@ def test_a_survivor_comes_with_an_input_that_shows_it_under_verilator():
     found = mutate(design, feeble(design), 40)
     survivor = next(each for each in found.rest if each.input and "entry" in each.fault)
     verilog = Subject.of(design).verilog
-    table = re.search(r"256'h(\w+)", verilog)
-    wrong = int(table[1], 16) ^ 1 << int(survivor.fault.split()[1])
-    bench = plan.design_bench(design, verilog.replace(table[1], f"{wrong:064x}"))
+    table = re.search(r"\d{3}'h\w+", verilog)
+    wrong = int(table[0][5:], 16) ^ 1 << int(survivor.fault.split()[1])
+    bench = plan.design_bench(design, verilog.replace(table[0], f"256'h{wrong:x}"))
     assert bench.run(feeble(design)).passed
     shown = design.encode(np.array([list(survivor.input.values())]))
     assert not bench.run(lambda: [Block("shown", shown)]).passed
@@ -115,6 +115,12 @@ def test_an_invariant_is_followed_through_a_memory(wraps_at, proved):
     reach = Reach(trace, dict(zip(count + word, planes * 2, strict=True)))
     reach.questions = math.inf
     assert reach.never(trace.graph.spells(trace.word(0, word), 6)) == proved
+
+
+def test_a_design_with_nothing_to_fault(tmp_path):
+    fanin.new("comparator", tmp_path / "model.fanin", bits=4, constant=15, logic_depth=None)
+    done = command("verify", tmp_path / "model.fanin", "--mutants", 10**20)
+    assert (done.returncode, "of 0, 0 caught" in done.stdout) == (0, True), done.stdout
 
 
 def test_a_negative_number_of_mutants_is_refused(iris):

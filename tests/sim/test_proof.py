@@ -47,7 +47,7 @@ def edited(design, pattern, replacement):
 )
 def test_threshold_designs_are_proved(kind, parameters):
     found = statuses(fanin.new(kind, **parameters).design)
-    assert found == dict.fromkeys(["steady", "order", "cover", "answer"], "proved")
+    assert found == dict.fromkeys(["steady", "order", "progress", "cover", "answer"], "proved")
 
 
 @pytest.mark.parametrize("scores_out", [False, True])
@@ -114,7 +114,7 @@ def test_a_wrong_block_in_a_classifier_is_refuted(monkeypatch, block, wrong):
     design = random_design()
     found = prove(design, core_verilog(design))
     assert [claim.name for claim in found.claims if claim.status != "proved"] == ["answer"]
-    assert (found.status, len(found.claims)) == ("refuted", 4)
+    assert (found.status, len(found.claims)) == ("refuted", 5)
 
 
 def test_a_classifier_with_other_tables_is_refuted():
@@ -142,14 +142,61 @@ def test_a_broken_handshake_is_refuted(pattern, replacement, claim, status):
     assert statuses(design, edited(design, pattern, replacement))[claim] == status
 
 
-def test_a_core_that_never_moves_keeps_the_rules_but_fails_the_cover():
+MAGIC = "s_axis_tdata == 16'h9e37"
+
+
+def wrapped(design, body):
+    """``body`` gives the core its ``data``, and lets beats in only while it is ``open``."""
+    return f"""{core_verilog(design).replace("module fanin_core(", "module inner(")}
+    module fanin_core(input clk, rst, s_axis_tvalid, m_axis_tready, input [15:0] s_axis_tdata,
+                      output [7:0] m_axis_tdata, output s_axis_tready, m_axis_tvalid);
+      wire [15:0] data;
+      wire ready;
+      reg open = 1;
+      {body}
+      assign s_axis_tready = ready && open;
+      inner core(.s_axis_tdata(data), .s_axis_tvalid(s_axis_tvalid && open),
+                 .s_axis_tready(ready), .*);
+    endmodule"""
+
+
+@pytest.mark.parametrize(
+    ("body", "failing"),
+    [
+        ("always @(posedge clk) open <= !rst; assign data = s_axis_tdata;", {}),
+        (
+            "reg [3:0] rom[16]; initial for (int i = 0; i < 16; i++) rom[i] = i;"
+            "assign data = {s_axis_tdata[15:4], rom[s_axis_tdata[3:0]]};",
+            {},
+        ),
+        (
+            f"always @(posedge clk) open <= rst || open && !({MAGIC}); assign data = s_axis_tdata;",
+            {"progress": "refuted"},
+        ),
+        (f"assign data = {MAGIC} ? 'x : s_axis_tdata;", {"answer": "refuted"}),
+        ("assign data = ~s_axis_tdata; assign data = -s_axis_tdata;", {"model": "unproved"}),
+        (
+            "reg [15:0] mask = 0; always @(posedge clk) mask <= mask << 1;"
+            "assign data = s_axis_tdata ^ mask;",
+            {"answer": "unproved"},
+        ),
+    ],
+)
+def test_edited_verilog(body, failing):
+    design = ComparatorDesign(bits=8, fan_in=4)
+    found = statuses(design, wrapped(design, body))
+    assert failing.items() <= found.items()
+    assert failing or set(found.values()) == {"proved"}
+
+
+def test_a_core_that_never_moves_is_steady_but_fails_the_cover():
     design = ComparatorDesign(bits=4, fan_in=4)
     dead = """module fanin_core(input clk, rst, s_axis_tvalid, m_axis_tready,
         input [7:0] s_axis_tdata, output [7:0] m_axis_tdata, output s_axis_tready, m_axis_tvalid);
       assign {m_axis_tdata, s_axis_tready, m_axis_tvalid} = 0;
     endmodule"""
     found = statuses(design, dead)
-    assert (found["steady"], found["order"], found["cover"]) == ("proved", "proved", "unproved")
+    assert (found["steady"], found["progress"], found["cover"]) == ("proved", "refuted", "unproved")
 
 
 def test_a_queue_with_too_little_reserve_is_not_proved(monkeypatch):
@@ -159,6 +206,12 @@ def test_a_queue_with_too_little_reserve_is_not_proved(monkeypatch):
     )
     found = statuses(learner("wisard"))
     assert (found["room"], found["order"]) == ("unproved", "proved")
+
+
+def test_a_port_that_does_not_show_the_queue_is_not_proved():
+    design = learner("wisard")
+    verilog = edited(design, r"assign m_axis_tdata = ", "assign m_axis_tdata = ~")
+    assert statuses(design, verilog)["order"] == "unproved"
 
 
 def test_a_queue_that_fetches_while_stalled_is_not_proved():
