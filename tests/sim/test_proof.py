@@ -210,7 +210,7 @@ def test_a_queue_with_too_little_reserve_is_not_proved(monkeypatch):
 
 def test_a_port_that_does_not_show_the_queue_is_not_proved():
     design = learner("wisard")
-    verilog = edited(design, r"assign m_axis_tdata = ", "assign m_axis_tdata = ~")
+    verilog = edited(design, r"(assign m_axis_tdata\[\S+ = \d+'h)0+", r"\g<1>1")
     assert statuses(design, verilog)["order"] == "unproved"
 
 
