@@ -55,8 +55,17 @@ class Link:
         bits[:, self.used_bits] = np.unpackbits(requests, axis=1, count=count, bitorder="little")
         return np.packbits(bits, axis=1, bitorder="little")
 
+    def described(self) -> dict[str, Any]:
+        """What ``link.json`` holds."""
+        return {
+            "baud": self.baud,
+            "request_bytes": self.request_bytes,
+            "reply_bytes": self.reply_bytes,
+            "request_bits": self.used_bits,
+        }
+
     def verilog(self) -> str:
-        """The module ``fanin_top(clk, rx, tx)``, which instantiates the exported core."""
+        """The module ``fanin_top(clk, rx, tx, led)``, which instantiates the exported core."""
         m = Module()
         # The line is heard from the first clock after configuration, so this side has no reset.
         m.domains.sync = domain = ClockDomain(reset_less=True)
@@ -75,7 +84,10 @@ class Link:
         full = self._gather(m, receiver.o, request, taken=sink["ready"] & running)
         m.d.comb += sink["valid"].eq(full & running)
         self._scatter(m, source, transmitter.i)
-        return verilog.convert(m, top=verilog.TOP, ports=[domain.clk, receiver.rx, transmitter.tx])
+        led = Signal(name="led")
+        m.d.comb += led.eq(running)
+        pins = [domain.clk, receiver.rx, transmitter.tx, led]
+        return verilog.convert(m, top=verilog.TOP, ports=pins)
 
     def _gather(self, m: Module, bytes_in: Any, request: Signal, *, taken: Value) -> Signal:
         """Shift bytes into ``request``. Returns whether it is full, as it stays until ``taken``."""
