@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from fanin.errors import choose
 from fanin.fpga.families import ECP5, ECP5_25F, ICE40, UP5K, Device, Family
 
 
@@ -14,6 +15,8 @@ class Board:
     family: Family
     device: Device
     platform_class: str
+    #: The fastest that its USB serial bridge can go.
+    most_baud: int = 3_000_000
 
     @cached_property
     def _platform(self) -> Any:
@@ -60,3 +63,7 @@ BOARDS = {
         Board("ulx3s-25f", ECP5, ECP5_25F, "amaranth_boards.ulx3s:ULX3S_25F_Platform"),
     )
 }
+
+
+def find_board(name: str) -> Board:
+    return choose("board", name, BOARDS)
