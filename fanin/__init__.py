@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fanin.errors import FaninError as FaninError
+    from fanin.flow.build import boards as boards
     from fanin.flow.build import build as build
     from fanin.flow.cosimulate import cosimulate as cosimulate
     from fanin.flow.doctor import doctor as doctor
@@ -41,6 +42,7 @@ _HOMES = {
     "SllupRegressor": "golden.ram.regressors",
     "TupleRegressor": "golden.ram.regressors",
     "WisardClassifier": "golden.ram.classifier",
+    "boards": "flow.build",
     "build": "flow.build",
     "cosimulate": "flow.cosimulate",
     "doctor": "flow.doctor",

@@ -9,7 +9,7 @@ from fanin.errors import InputError, ToolError, choose
 from fanin.files import PathLike
 from fanin.fpga.liberty import LIBERTY
 from fanin.golden.ram.room import ECP5_SHAPES, ICE40_SHAPES, BlockRam
-from fanin.tools import yowasp
+from fanin.tools import programs, yowasp
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Device:
     options: tuple[str, ...]
     ram_blocks: int = 0
     ram_shapes: tuple[tuple[int, int], ...] = ICE40_SHAPES
+    #: Constraints for the timing harness, where the router will not pick pins by itself.
+    harness_pins: str | None = None
 
     @property
     def ram(self) -> BlockRam:
@@ -32,17 +34,22 @@ class Router:
     """The tools from a netlist to a bitstream, and the files between them."""
 
     nextpnr: yowasp.WasmTool
-    #: nextpnr's option for a file of pins, which is also that file's extension.
+    #: The extension of a file of pins, and nextpnr's option that reads one.
     pins: str
+    reads_pins: str
     #: nextpnr's option that writes the routed design.
     writes: str
-    packer: yowasp.WasmTool
+    packer: yowasp.WasmTool | programs.PythonTool
+    #: They end where the bitstream's name goes.
     packer_options: tuple[str, ...]
     extension: str
-    #: nextpnr's name for the cell that holds a LUT.
+    #: nextpnr's names for the cell that holds a LUT, and for a block RAM.
     logic_cell: str
+    ram_cell: str
     #: The placer for a core that takes much of the block RAM.
     ram_placer: str = "heap"
+    #: The Yosys command that puts buffers on the top's pins, if nextpnr does not.
+    pads: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,15 @@ ECP5_25F, ECP5_45F, ECP5_85F = (
     )
     for size, luts, blocks in ((25, 24_288, 56), (45, 43_848, 108), (85, 83_640, 208))
 )
+GW1NR_9 = Device(
+    "GW1NR-9C",
+    8640,
+    ("--device", "GW1NR-LV9QN88PC6/I5", "--vopt", "family=GW1N-9C"),
+    26,
+    # Its blocks take the same shapes.
+    ECP5_SHAPES,
+    'IO_LOC "clk" 52;\nIO_LOC "pin_in" 18;\nIO_LOC "pin_out" 17;\n',
+)
 
 ICE40 = Family(
     name="ice40",
@@ -103,7 +119,17 @@ ICE40 = Family(
     luts={"SB_LUT4": 1},
     flip_flops="SB_DFF.*",
     ram_bits={"SB_RAM40_4K.*": 4096, "SB_SPRAM256KA": 262_144},
-    router=Router(yowasp.NEXTPNR_ICE40, "pcf", "asc", yowasp.ICEPACK, (), "bin", "ICESTORM_LC"),
+    router=Router(
+        yowasp.NEXTPNR_ICE40,
+        pins="pcf",
+        reads_pins="--pcf=",
+        writes="asc",
+        packer=yowasp.ICEPACK,
+        packer_options=(),
+        extension="bin",
+        logic_cell="ICESTORM_LC",
+        ram_cell="ICESTORM_RAM",
+    ),
     devices=(UP5K, HX8K),
     carries="SB_CARRY",
     usual_delays=(5.0, 3.4),
@@ -121,17 +147,43 @@ ECP5 = Family(
     ram_bits={"DP16KD|PDPW16KD": 18_432},
     router=Router(
         yowasp.NEXTPNR_ECP5,
-        "lpf",
-        "textcfg",
-        yowasp.ECPPACK,
-        ("--compress",),
-        "bit",
-        "TRELLIS_COMB",
+        pins="lpf",
+        reads_pins="--lpf=",
+        writes="textcfg",
+        packer=yowasp.ECPPACK,
+        packer_options=("--compress",),
+        extension="bit",
+        logic_cell="TRELLIS_COMB",
+        ram_cell="DP16KD",
         # The default placer leaves a RAM far from its logic, which costs a fifth of the Fmax.
         ram_placer="static",
     ),
     devices=(ECP5_25F, ECP5_45F, ECP5_85F),
     usual_delays=(1.2, 0.95),
+)
+GOWIN = Family(
+    name="gowin",
+    lut_inputs=4,
+    # With wide LUTs, Yosys spends up to sixteen LUT4s to save a level.
+    synthesis="synth_gowin -nowidelut -nodsp -noiopads",
+    models="read_verilog -defer +/gowin/cells_sim.v",
+    luts={"LUT[1-4]|ALU": 1, "RAM16S(DP)?[124]": 6},
+    flip_flops="DFF.*",
+    ram_bits={"SP(X9)?|S?DP(X9)?B": 18_432},
+    router=Router(
+        yowasp.NEXTPNR_GOWIN,
+        pins="cst",
+        reads_pins="--vopt=cst=",
+        writes="write",
+        packer=programs.GOWIN_PACK,
+        packer_options=("--device", "GW1N-9C", "--output"),
+        extension="fs",
+        logic_cell="LUT4",
+        ram_cell="BSRAM",
+        pads="iopadmap -bits -inpad IBUF O:I -outpad OBUF I:O A:top",
+    ),
+    devices=(GW1NR_9,),
+    usual_delays=(2.0, 1.8),
 )
 XC7 = Family(
     name="xc7",
@@ -158,7 +210,7 @@ ASIC = Family(
     liberty=Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib"),
 )
 
-FAMILIES = {family.name: family for family in (ICE40, ECP5, XC7, ASIC)}
+FAMILIES = {family.name: family for family in (ICE40, ECP5, GOWIN, XC7, ASIC)}
 
 
 def find_family(name: str, liberty: PathLike | None = None) -> Family:

@@ -46,7 +46,7 @@ def measure(design: Design, core: Netlist, seed: int) -> Measurement | str:
         harness = timing_harness(design.ports, design.used_bits)
         try:
             check_ram(design, device)
-            target = Target(harness, core, device, _AIM_HZ, advice=design.advice)
+            target = Target(harness, core, device, _AIM_HZ, device.harness_pins, design.advice)
             return Measurement.routed(core, target.route(seed)[0])
         except FitError as error:
             reason = str(error)

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from fanin.fpga.families import Device, Router
 from fanin.fpga.synthesis import SECONDS, Netlist
 from fanin.hdl.design import Design
 from fanin.hdl.verilog import TOP
-from fanin.tools import cache, yowasp
+from fanin.tools import cache, process, yowasp
 from fanin.tools.process import TimeLimitError
 
 # The core goes in as it was mapped, so the area that is reported is the area that is built.
@@ -21,6 +21,7 @@ _SCRIPT = """\
 read_rtlil -lib core.il
 read_verilog -sv top.v
 {synthesis}
+{pads}
 read_rtlil -overwrite core.il
 hierarchy -top {top}
 setattr -mod -unset keep_hierarchy
@@ -30,6 +31,9 @@ write_json top.json
 """
 _SEEDS = 3
 _CROWDED = 0.35
+# Fmax moves by about this much from seed to seed.
+_NEAR_MISS = 0.85
+_SEEDS_FOR_A_NEAR_MISS = 4
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,19 @@ class Routing:
     seed: int
     #: Which of nextpnr's two routers ran.
     router: str
+
+
+@dataclass(frozen=True)
+class Bitstream:
+    """The ``content`` of the file, from the fastest ``routing`` of those that were ``tried``."""
+
+    content: bytes
+    routing: Routing
+    tried: tuple[Routing, ...]
+
+
+class RoomError(FitError):
+    """The device has too few cells of some type."""
 
 
 def check_ram(design: Design, device: Device) -> None:
@@ -68,6 +85,8 @@ class Target:
     constraints: str | None = None
     #: What to do if it does not fit.
     advice: str = ""
+    #: The outermost module of ``top``.
+    module: str = TOP
 
     @property
     def router(self) -> Router:
@@ -78,7 +97,11 @@ class Target:
 
     def cells_used(self) -> int:
         """The logic cells that the whole top packs into, whether or not the device has them."""
-        return int(self._usage()[self.router.logic_cell]["used"])
+        return self._usage()[self.router.logic_cell]["used"]
+
+    def blocks_used(self) -> int:
+        """The same for block RAMs."""
+        return self._usage().get(self.router.ram_cell, {}).get("used", 0)
 
     def _usage(self) -> dict[str, dict[str, int]]:
         folder = self._nextpnr("Packing", ["--pack-only"], SECONDS)
@@ -86,18 +109,24 @@ class Target:
 
     def _check_luts(self) -> None:
         if self.core.total.luts > self.device.luts:
-            raise FitError(
+            raise RoomError(
                 f"The core has {self.core.total.luts:,} LUTs, and the {self.device.name} has "
                 f"{self.device.luts:,}. {self.advice}"
             )
 
     def _check_fit(self) -> None:
         self._check_luts()
-        for cell, count in self._usage().items():
-            if count["used"] > count["available"]:
-                raise FitError(
-                    f"The core and the logic around it need {count['used']:,} cells of type "
-                    f"{cell}, and the {self.device.name} has {count['available']:,}. The core "
+        counts = {cell: (n["used"], n["available"]) for cell, n in self._usage().items()}
+        # On Gowin a clock gate is counted once for every place that it might take, and once more.
+        counts.pop("DQCE", None)
+        # nextpnr counts the die, which may be larger than the device that it is sold as.
+        counts[self.router.logic_cell] = self.cells_used(), self.device.luts
+        counts[self.router.ram_cell] = self.blocks_used(), self.device.ram_blocks
+        for cell, (used, available) in counts.items():
+            if used > available:
+                raise RoomError(
+                    f"The core and the logic around it need {used:,} cells of type "
+                    f"{cell}, and the {self.device.name} has {available:,}. The core "
                     f"has {self.core.total.luts:,} LUTs. {self.advice}"
                 )
 
@@ -125,7 +154,7 @@ class Target:
                 self._check_fit()
                 if not re.search("Unable to (place|find)|Failed to (route|expand)", str(error)):
                     raise
-                raise FitError(
+                raise RoomError(
                     f"The design takes {self.cells_used():,} of the {self.device.luts:,} logic "
                     f"cells of the {self.device.name}, too many to place. {self.advice}\n{error}"
                 ) from None
@@ -137,35 +166,60 @@ class Target:
         )
         return routing, folder / "routed.txt"
 
-    def bitstream(self, seed: int) -> tuple[Routing, bytes]:
-        """Route and pack. Raises FitError rather than give a bitstream that misses its clock."""
+    def routings(self, seed: int, seeds: int) -> list[tuple[Routing, Path]]:
+        """The design routed from ``seeds`` seeds at once, fastest first.
+
+        If they all miss the clock, but narrowly, a few more are tried.
+        """
         self._check_fit()
+
+        def route_each(first: int, last: int, router: str) -> list[tuple[Routing, Path]]:
+            numbers = range(seed + first, seed + last)
+            with progress.step(f"Routing for the {self.device.name}", len(numbers)) as advance:
+                return process.each(lambda number: self.route(number, router), numbers, advance)
+
+        def share(found: list[tuple[Routing, Path]]) -> float:
+            return max(routing.fmax_mhz for routing, _ in found) * 1e6 / self.clock_hz
+
         # On a crowded device router2 is many times quicker, at a cost in Fmax that a board's
         # clock can usually spare.
         crowded = self.cells_used() > _CROWDED * self.device.luts
         for router in ("router2", "router1") if crowded else ("router1",):
-            routing, routed = self.route(seed, router)
-            if routing.fmax_mhz * 1e6 >= self.clock_hz:
+            if share(found := route_each(0, seeds, router)) >= 1:
                 break
-        else:
+        if _NEAR_MISS <= share(found) < 1 and seeds < _SEEDS_FOR_A_NEAR_MISS:
+            found += route_each(seeds, _SEEDS_FOR_A_NEAR_MISS, router)
+        return sorted(found, key=lambda each: -each[0].fmax_mhz)
+
+    def bitstream(
+        self, seed: int, seeds: int = 1, remedy: Callable[[float], str] = lambda fmax_mhz: ""
+    ) -> Bitstream:
+        """Route and pack. A miss of the clock is a FitError, which ends with the ``remedy``."""
+        found = self.routings(seed, seeds)
+        (best, routed), tried = found[0], {routing.seed: routing for routing, _ in found[::-1]}
+        if best.fmax_mhz * 1e6 < self.clock_hz:
+            among = f", the best of {len(tried)} seeds" * (len(tried) > 1)
             raise FitError(
-                f"The design routes at {routing.fmax_mhz:.1f} MHz on the {self.device.name}, and "
-                f"the board's clock is {self.clock_hz / 1e6:g} MHz. No bitstream was written."
+                f"The design routes at {best.fmax_mhz:.1f} MHz on the {self.device.name}{among}, "
+                f"and its clock is {self.clock_hz / 1e6:g} MHz. No bitstream was written. "
+                f"{remedy(best.fmax_mhz)}".rstrip()
             )
         packer, options = self.router.packer, self.router.packer_options
 
         def make(folder: Path) -> None:
             shutil.copy(routed, folder)
-            arguments = [*options, routed.name, "bitstream"]
+            arguments = [routed.name, *options, "bitstream"]
             packer.run("Writing the bitstream", arguments, log=folder / "pack.log", seconds=SECONDS)
             (folder / routed.name).unlink()
 
         key = [routed.read_text(), options, packer.name, packer.version]
-        return routing, (cache.cached("builds/bitstream", key, make) / "bitstream").read_bytes()
+        content = (cache.cached("builds/bitstream", key, make) / "bitstream").read_bytes()
+        return Bitstream(content, best, tuple(tried[number] for number in sorted(tried)))
 
     def netlist(self) -> Path:
         """The whole top, mapped and flattened, as Yosys JSON."""
-        script = _SCRIPT.format(synthesis=self.core.family.script(TOP), top=TOP)
+        synthesis = self.core.family.script(self.module)
+        script = _SCRIPT.format(synthesis=synthesis, pads=self.router.pads, top=self.module)
 
         def make(folder: Path) -> None:
             (folder / "top.v").write_text(self.top)
@@ -183,7 +237,7 @@ class Target:
         arguments = [*self.device.options, "--json", "top.json", "--report", "report.json"]
         arguments += ["--freq", f"{self.clock_hz / 1e6:g}", *options]
         if self.constraints is not None:
-            arguments += [f"--{pins}", f"pins.{pins}"]
+            arguments += [f"{self.router.reads_pins}pins.{pins}"]
 
         def make(folder: Path) -> None:
             (folder / f"pins.{pins}").write_text(self.constraints or "")

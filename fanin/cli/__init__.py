@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from fanin.cli import commands, new, pulses, sweep, theory
+from fanin.cli import build, commands, new, pulses, sweep, theory
 
 app = typer.Typer(
     help="Turn small neural networks into checked hardware.\n\n"
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(commands.app)
+app.add_typer(build.app)
 app.add_typer(sweep.app)
 app.add_typer(pulses.app)
 app.add_typer(theory.app)

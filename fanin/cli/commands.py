@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 import fanin
 from fanin.cli.options import (
-    BOARDS,
     DATA,
+    Baud,
     Board,
+    Check,
     Data,
     Family,
     Folder,
@@ -38,13 +39,18 @@ def run(
     board: Board = None,
     test: Test = None,
     family: Family = None,
+    baud: Baud = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Routings for the board. [default: 1]")
+    ] = None,
+    check: Check = False,
     seed: Seed = 0,
     as_json: Json = False,
     **training: Any,
 ) -> None:
     """Train, export, verify, report and build."""
     with command(as_json) as reply:
-        options = settings(training)
+        options = settings(training) | given(baud=baud, seeds=seeds, check=check)
         result = fanin.run(
             data, output, test=test, board=board, family=family, seed=seed, **options
         )
@@ -175,20 +181,6 @@ def report(
         page = [("Report", str(output / "report.html"))] if output else []
         reply.give(result, [*render.summary(result), *page])
     raise typer.Exit(0 if result.verification.passed else VerificationError.status)
-
-
-@app.command(epilog="Example: fanin build digits.fanin --board ulx3s-25f -o board")
-def build(
-    model: ModelFile,
-    board: Annotated[str, Option(metavar="NAME", help=BOARDS)],
-    output: Folder,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Build a bitstream, with the core behind a serial link."""
-    with command(as_json) as reply:
-        result = fanin.build(model, output, board=board, seed=seed)
-        reply.give(result, [*render.build(result), ("Folder", str(output))])
 
 
 @app.command(epilog="Example: fanin doctor --install")

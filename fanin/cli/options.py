@@ -6,15 +6,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 DATA = "A CSV, TSV, xlsx, Parquet, npz or IDX file, or a sample such as digits or diabetes."
-BOARDS = "icebreaker or ulx3s-25f."
+BOARDS = "One that `fanin build --list` shows, or your own platform as module:Class or file.py."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .fanin file.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds all that is random.")]
-Family = Annotated[str | None, Option(metavar="NAME", help="ice40, ecp5, xc7 or asic.")]
+Family = Annotated[str | None, Option(metavar="NAME", help="ice40, ecp5, gowin, xc7 or asic.")]
 Board = Annotated[str | None, Option(metavar="NAME", help=BOARDS)]
+Baud = Annotated[
+    int | None, Option(metavar="N", help="The link's rate. [default: to suit the board]")
+]
+Check = Annotated[bool, Option("--check", help="Read an iCE40 bitstream back, and simulate it.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="[default: the last column]")]
 Test = Annotated[
     str | None, Option(metavar="DATA", help="Rows to measure on. [default: a fifth, held out]")

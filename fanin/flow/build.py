@@ -1,13 +1,17 @@
 """A bitstream for a board: the core behind a serial link, checked through its pins."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from fanin import progress
-from fanin.errors import choose
+from fanin.data import Source
+from fanin.errors import InputError, ToolError, VerificationError
 from fanin.files import PathLike, check_writable
+from fanin.flow import remedies
 from fanin.flow.export import (
     LINK_FILE,
     TOP_FILE,
@@ -17,90 +21,164 @@ from fanin.flow.export import (
     core_verilog,
     replace_core,
 )
-from fanin.flow.inputs import ModelSource, checked_seed, open_model
-from fanin.flow.results import Build
-from fanin.flow.verify import require, run_bench, verify_rows
-from fanin.fpga.boards import BOARDS, Board
-from fanin.fpga.routing import Target, check_ram
-from fanin.fpga.synthesis import synthesise
-from fanin.hdl.design import Design
-from fanin.hdl.link import Link
+from fanin.flow.failures import failure_folder
+from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
+from fanin.flow.order import Order
+from fanin.flow.results import BoardFacts, Build
+from fanin.flow.verify import data_options, require, run_bench, verify_rows
+from fanin.fpga import readback
+from fanin.fpga.boards import BOARDS, Board, BoardSource, find_board
+from fanin.fpga.routing import Bitstream
 from fanin.model import Model
 from fanin.sim import pins
 from fanin.sim.bench import Verification
-from fanin.tools import process
+from fanin.tools import process, programs
+
+_LOADING_SECONDS = 600
 
 
-def build(model: ModelSource, output: PathLike, *, board: str, seed: int = 0) -> Build:
+def boards() -> list[BoardFacts]:
+    """The boards that :func:`build` knows by name."""
+    return [
+        BoardFacts(
+            name=board.name,
+            family=board.family.name,
+            device=board.device.name,
+            luts=board.device.luts,
+            ram_bits=board.device.ram.bits,
+            clock_mhz=board.clock_hz / 1e6,
+            most_baud=board.most_baud,
+            loader=board.loader,
+        )
+        for board in BOARDS.values()
+    ]
+
+
+def build(
+    model: ModelSource,
+    output: PathLike,
+    *,
+    board: BoardSource,
+    clock: float | None = None,
+    baud: int | None = None,
+    seeds: int = 2,
+    check: bool = False,
+    data: Source | list[Source] | None = None,
+    program: bool = False,
+    seed: int = 0,
+) -> Build:
     """Write a bitstream for ``board`` into the folder ``output``, with all that went into it.
 
-    Nothing is written unless the core and the top pass in simulation, fit and meet the clock.
+    A PLL gives the ``clock``, in MHz, and the best of ``seeds`` routings is kept. With ``check``,
+    the bitstream is read back and simulated. Rows of ``data`` go through every simulation.
+    Nothing is written unless all of those pass, and the design fits and meets its clock. Then
+    ``program`` loads the board.
     """
     seed = checked_seed(seed)
-    chosen, opened = choose("board", board, BOARDS), open_model(model)
+    order = Order.of(find_board(board), clock=clock, baud=baud, seeds=seeds, check=check)
+    if program:
+        _check_loadable(order.board)
+    opened = open_model(model)
     check_writable(output, folder=True)
-    check_ram(opened.design, chosen.device)
+    sources = data if isinstance(data, list) else [] if data is None else [data]
+    values = complete_rows(opened, sources, quiet=False)
+    remedies.check_room(opened.design, order.board)
     core = core_files(opened)
     (result, built), _ = process.parallel(
-        lambda: build_files(opened, chosen, None, Path(output), seed),
-        lambda: require(verify_rows(opened, None, [], seed=seed)),
+        lambda: build_files(opened, order, values, sources, Path(output), seed),
+        lambda: require(verify_rows(opened, values, sources, seed=seed)),
     )
     replace_core(Path(output), {**core, **built})
-    return result
-
-
-def board_target(design: Design, board: Board) -> Target:
-    core = synthesise(core_verilog(design), board.family)
-    top = _link(design, board).verilog()
-    return Target(top, core, board.device, board.clock_hz, board.constraints, design.advice)
+    if program:
+        _load(order.board, Path(output, result.bitstream).absolute())
+    return replace(result, programmed=program)
 
 
 def build_files(
-    model: Model, board: Board, values: NDArray[Any] | None, output: Path, seed: int
+    model: Model,
+    order: Order,
+    values: NDArray[Any] | None,
+    sources: Sequence[Source],
+    output: Path,
+    seed: int,
 ) -> tuple[Build, dict[str, str | bytes]]:
     """The result, and the files that a build adds to the core's."""
-    design, link = model.design, _link(model.design, board)
-    sources = {VERILOG_FILE: core_verilog(design), TOP_FILE: link.verilog()}
+    design, board, link = model.design, order.board, order.link(model)
+    top = link.verilog()
+    if order.baud not in (None, link.baud):
+        progress.note(f"The link runs at {link.baud:,} baud, as near as its clock allows.")
 
-    def check_pins() -> Verification:
-        options = ["--board", board.name, "--seed", str(seed), "-o", str(output.absolute())]
-        with progress.step("Co-simulating the top through its pins"):
-            result = run_bench(
-                pins.pins_bench(design, link, sources),
+    def through_pins(step: str, files: Mapping[str, str]) -> Verification:
+        options = [*order.options(), *data_options(sources), "--seed", str(seed)]
+        with progress.step(step):
+            return run_bench(
+                pins.pins_bench(design, link, files),
                 lambda: pins.requests(design, link, values, seed),
                 model,
-                lambda path: ["build", path, *options],
+                lambda path: ["build", path, *options, "-o", str(output.absolute())],
                 seed=seed,
             )
-        return require(result)
 
-    (routing, bitstream), checked = process.parallel(
-        lambda: board_target(design, board).bitstream(seed), check_pins
-    )
-    bitstream_file, pins_file = board.files
-    described = {
-        "board": board.name,
-        "baud": link.baud,
-        "request_bytes": link.request_bytes,
-        "reply_bytes": link.reply_bytes,
-        "request_bits": link.used_bits,
-    }
+    def check_top() -> Verification:
+        files = {VERILOG_FILE: core_verilog(design), TOP_FILE: top}
+        return require(through_pins("Co-simulating the top through its pins", files))
+
+    def route() -> Bitstream:
+        target = order.target(model)
+        with remedies.for_room(design, board, target):
+            return target.bitstream(
+                seed, order.seeds, lambda fmax: remedies.for_clock(design, order, fmax)
+            )
+
+    made, simulated = process.parallel(route, check_top)
+    read = None
+    if order.check:
+        files = readback.read_back(made.content, order.wrapper)
+        read = through_pins("Simulating the bitstream through its pins", files)
+        if not read.passed:
+            raise VerificationError(f"The top passed, but not its bitstream. {read.failure}")
+    bitstream_file, pins_file, wrapper_file = board.files
     result = Build(
-        board.name,
-        bitstream_file,
-        board.clock_hz / 1e6,
-        link.baud,
-        link.request_bytes,
-        routing,
-        checked,
+        board=board.title,
+        bitstream=bitstream_file,
+        clock_mhz=order.wrapper.clock_hz / 1e6,
+        baud=link.baud,
+        request_bytes=link.request_bytes,
+        routing=made.routing,
+        pins=simulated,
+        seeds=made.tried,
+        pll=order.wrapper.pll,
+        readback=read,
+        stage="bitstream read back" if read else "routed",
     )
     return result, {
-        TOP_FILE: sources[TOP_FILE],
-        LINK_FILE: as_json(described),
+        TOP_FILE: top,
+        LINK_FILE: as_json({"board": board.title, **link.described()}),
+        wrapper_file: order.wrapper.verilog(),
         pins_file: board.constraints,
-        bitstream_file: bitstream,
+        bitstream_file: made.content,
     }
 
 
-def _link(design: Design, board: Board) -> Link:
-    return Link(design.ports, design.used_bits, board.clock_hz)
+def _check_loadable(board: Board) -> None:
+    if board.loader is None:
+        raise InputError(
+            f"--program calls {programs.LOADER.name}, which has no name for the {board.title}. "
+            f"{board.loading}"
+        )
+    programs.LOADER.find()
+
+
+def _load(board: Board, bitstream: Path) -> None:
+    arguments = ["-b", str(board.loader), str(bitstream)]
+    stage = f"Loading the {board.title}"
+    with failure_folder() as folder, progress.step(stage):
+        log = folder / "loader.log"
+        try:
+            programs.LOADER.run(stage, arguments, log=log, seconds=_LOADING_SECONDS)
+        except ToolError as error:
+            raise ToolError(
+                f"{error}\nThe bitstream is written, as {bitstream}. Check that the board is "
+                "plugged in, and that you may open its USB device."
+            ) from None
+        log.unlink()

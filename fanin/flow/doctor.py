@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fanin.errors import ToolError
-from fanin.tools import cache, process, verilator, yowasp
+from fanin.tools import cache, process, programs, verilator, yowasp
 
-State = Literal["ready", "on first use", "missing"]
+State = Literal["ready", "on first use", "missing", "optional"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """``ok`` if every tool is there, or will be fetched or compiled when it is first needed."""
+    """``ok`` if every tool is there, or will be fetched or compiled when it is first needed.
+
+    A tool that is absent, but that only one option needs, is ``optional``.
+    """
 
     ok: bool
     cache: str
@@ -37,6 +40,8 @@ def doctor(*, install: bool = False) -> Diagnosis:
         "verilator": _verilator,
         "libpython": lambda: ("ready", simulation.libpython()),
         **{tool.name: functools.partial(_wasm, tool) for tool in yowasp.ALL},
+        programs.GOWIN_PACK.name: lambda: ("ready", f"apycula {programs.GOWIN_PACK.version}"),
+        **{tool.name: functools.partial(_optional, tool) for tool in programs.OPTIONAL},
     }
     findings = []
     for name, check in checks.items():
@@ -58,6 +63,13 @@ def _verilator() -> tuple[State, str]:
             return "on first use", f"{reason}. {verilator.PINNED} will come from conda-forge."
         return "ready", f"{installed.version} at {installed.program}. {reason}."
     return "ready", f"{found.version} at {found.program}, with {found.compiler}"
+
+
+def _optional(tool: programs.Program) -> tuple[State, str]:
+    try:
+        return "ready", str(tool.find())
+    except ToolError as reason:
+        return "optional", str(reason)
 
 
 def _wasm(tool: yowasp.WasmTool) -> tuple[State, str]:

@@ -10,7 +10,7 @@ from typing import Any
 from fanin import progress
 from fanin.files import PathLike, check_writable, write_files
 from fanin.flow.inputs import ModelSource, open_model
-from fanin.fpga.boards import BOARDS
+from fanin.fpga.boards import built_files
 from fanin.hdl import verilog
 from fanin.hdl.beats import Field, Stream
 from fanin.hdl.design import Design
@@ -75,8 +75,7 @@ def replace_core(folder: Path, files: Mapping[str, str | bytes]) -> None:
     earlier = folder / VERILOG_FILE
     changed = earlier.is_file() and earlier.read_text(errors="replace") != files[VERILOG_FILE]
     write_files(folder, files)
-    built = [name for board in BOARDS.values() for name in board.files]
-    derived = (*built, TOP_FILE, LINK_FILE, *REPORT_FILES) if changed else ()
+    derived = (*built_files(), TOP_FILE, LINK_FILE, *REPORT_FILES) if changed else ()
     stale = [name for name in derived if name not in files and (folder / name).is_file()]
     for name in stale:
         (folder / name).unlink()

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fanin.flow.results import Build, Report
+    from fanin.flow.results import BoardFacts, Build, Report
     from fanin.golden.threshold.formulas import Theory
     from fanin.model import Evaluation, Model, Residuals
     from fanin.sim.bench import Verification
@@ -136,12 +136,43 @@ def build(result: "Build") -> Iterator[Line]:
         f"{result.pins.compared:,} reply bytes right through its serial pins, in simulation; "
         f"{result.request_bytes:,} bytes a sample at {result.baud:,} baud",
     )
+    if pll := result.pll:
+        yield (
+            "PLL",
+            f"{pll.mhz:g} MHz from {pll.input_mhz:g} MHz, with its VCO at {pll.vco_mhz:g} MHz",
+        )
+    if len(speeds := sorted(each.fmax_mhz for each in result.seeds)) > 1:
+        yield (
+            "Seeds",
+            f"{len(speeds)} routed, from {speeds[0]:.1f} to {speeds[-1]:.1f} MHz, a spread of "
+            f"{1 - speeds[0] / speeds[-1]:.0%}; the best is kept",
+        )
+    if read := result.readback:
+        yield (
+            "Read back",
+            f"bitstream read back to a netlist: {read.compared:,} reply bytes right through its "
+            "serial pins, in simulation",
+        )
     yield (
         "Bitstream",
         f"{result.bitstream}: {routing.cells:,} of {routing.cells_available:,} logic cells, "
         f"{routing.fmax_mhz:.1f} MHz against a clock of {result.clock_mhz:g} MHz; "
-        "not tried on a board",
+        + (
+            "loaded by openFPGALoader, and not tried"
+            if result.programmed
+            else "not tried on a board"
+        ),
     )
+
+
+def boards(known: "Iterable[BoardFacts]") -> Iterator[Line]:
+    for board in known:
+        yield (
+            board.name,
+            f"{board.family:5}  {board.device:11}  {board.luts:6,} LUTs  "
+            f"{board.ram_bits // 1024:5,} Kibit RAM  {board.clock_mhz:g} MHz  "
+            f"{board.most_baud:9,} baud",
+        )
 
 
 def measurements(report: "Report") -> Iterator[Line]:

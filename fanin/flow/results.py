@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
+from fanin.fpga.pll import Setting
 from fanin.fpga.routing import Routing
 from fanin.fpga.synthesis import Area
 from fanin.golden.threshold.formulas import Theory
@@ -25,6 +27,29 @@ class Build:
     request_bytes: int
     routing: Routing
     pins: Verification
+    #: Every routing that was tried. ``routing`` is the fastest.
+    seeds: tuple[Routing, ...]
+    pll: Setting | None
+    #: The same simulation as ``pins``, of the netlist that was read back from the bitstream.
+    readback: Verification | None
+    #: How far the design was taken.
+    stage: Literal["routed", "bitstream read back"]
+    #: Whether openFPGALoader said that it had loaded the board.
+    programmed: bool = False
+
+
+@dataclass(frozen=True)
+class BoardFacts:
+    """A board. ``clock_mhz`` is its oscillator, and ``loader`` its name to openFPGALoader."""
+
+    name: str
+    family: str
+    device: str
+    luts: int
+    ram_bits: int
+    clock_mhz: float
+    most_baud: int
+    loader: str | None
 
 
 @dataclass(frozen=True)

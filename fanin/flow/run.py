@@ -7,22 +7,25 @@ from typing import Any
 
 from fanin import catalogue, modelfile
 from fanin.data import Source
-from fanin.errors import FaninError, InputError, choose
+from fanin.errors import FaninError, InputError
 from fanin.files import PathLike, check_writable
+from fanin.flow import remedies
 from fanin.flow.build import build_files
 from fanin.flow.choice import route_alone
-from fanin.flow.clock import check_clock, clocked
+from fanin.flow.clock import check_clock, clocked, fewest_cycles
 from fanin.flow.evaluate import evaluate, labelled_rows
 from fanin.flow.export import MODEL_FILE, core_files, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
+from fanin.flow.order import Order
 from fanin.flow.report import assemble, report_files
 from fanin.flow.results import Build, Report
 from fanin.flow.train import family_for, kept_after, train
 from fanin.flow.verify import Checks, require, verify_rows
-from fanin.fpga.boards import BOARDS
+from fanin.fpga.boards import BoardSource, find_board
 from fanin.fpga.families import FAMILIES, find_family
 from fanin.fpga.measure import Measurement
-from fanin.fpga.routing import check_ram
+from fanin.hdl.design import Design
+from fanin.hdl.pipeline import PlannedDesign
 from fanin.model import Model
 from fanin.sim.bench import Verification
 from fanin.tools import process, verilator
@@ -35,13 +38,19 @@ def run(
     output: PathLike,
     *,
     test: Source | None = None,
-    board: str | None = None,
+    board: BoardSource | None = None,
     family: str | None = None,
     clock: float | None = None,
+    baud: int | None = None,
+    seeds: int | None = None,
+    check: bool = False,
     seed: int = 0,
     **training: Any,
 ) -> Report:
     """Take ``data``, or a trained model, to verified Verilog, a report and ``board``'s bitstream.
+
+    ``clock`` sets the pipeline's depth, where a kind has a choice, and the board's PLL. ``baud``,
+    ``seeds`` and ``check`` are as in :func:`build`.
 
     ``training`` are the other options of :func:`train`. The folder ``output`` is written only
     when every step has passed. If a later step fails, the new model is kept as ``failed.fanin``.
@@ -49,7 +58,12 @@ def run(
     seed = checked_seed(seed)
     folder = Path(output)
     check_writable(folder, folder=True)
-    chosen_board = None if board is None else choose("board", board, BOARDS)
+    chosen_board, order = None if board is None else find_board(board), None
+    if chosen_board:
+        tries = 1 if seeds is None else seeds
+        order = Order.of(chosen_board, clock=clock, baud=baud, seeds=tries, check=check)
+    elif check or baud is not None or seeds is not None:
+        raise InputError("--check, --baud and --seeds apply to a bitstream, so add --board")
     # A missing tool is better met before training than after.
     verilator.find()
     trained = isinstance(data, Model) or modelfile.is_model_file(data)
@@ -65,30 +79,33 @@ def run(
             rows = labelled_rows(model.design, model.schema, test)
             model = replace(model, evaluation=evaluate(model.design, rows, "test"))
     else:
-        if clock is not None:
+        if clock is not None and order is None:
             check_clock(clock, catalogue.design_class(training.get("kind", "lut")))
         model = train(given, test=test, board=board, family=family, seed=seed, **training)
 
     chosen_family = find_family(family_for(family, chosen_board, FAMILIES[model.family]).name)
     if chosen_board:
-        check_ram(model.design, chosen_board.device)
+        remedies.check_room(model.design, chosen_board)
     # The notes on these tables have been given already.
     values = complete_rows(model, sources, quiet=True)
 
-    def check() -> Verification:
+    def verify() -> Verification:
         return require(
             verify_rows(model, values, sources, Checks(netlist=chosen_family), seed=seed)
         )
 
     def route() -> tuple[Build | Measurement | str, Mapping[str, str | bytes]]:
-        if chosen_board is None:
+        if order is None:
             return route_alone(model.design, chosen_family, seed), {}
-        return build_files(model, chosen_board, values, folder, seed)
+        return build_files(model, order, values, sources, folder, seed)
 
     try:
-        model = clocked(model, clock, chosen_family, seed)
+        if order is None:
+            model = clocked(model, clock, chosen_family, seed)
+        elif clock is not None and isinstance(model.design, PlannedDesign):
+            model = _pipelined_on_board(model, order, seed)
         files: dict[str, str | bytes] = {MODEL_FILE: modelfile.dumps(model), **core_files(model)}
-        verification, (routed, built) = process.parallel(check, route)
+        verification, (routed, built) = process.parallel(verify, route)
     except FaninError as error:
         if trained:
             raise
@@ -96,3 +113,15 @@ def run(
     result = assemble(model, chosen_family, verification, routed)
     replace_core(folder, {**files, **built, **report_files(result)})
     return result
+
+
+def _pipelined_on_board(model: Model, order: Order, seed: int) -> Model:
+    """Each depth is tried in the whole top. If none will do, the build then says what would."""
+
+    def fmax(design: Design) -> float:
+        target = order.target(replace(model, design=design))
+        with remedies.for_room(design, order.board, target):
+            return target.routings(seed, order.seeds)[0][0].fmax_mhz
+
+    design, _ = fewest_cycles(model.design, order.board.family, order.wrapper.clock_hz / 1e6, fmax)
+    return replace(model, design=design)

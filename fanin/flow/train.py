@@ -9,17 +9,19 @@ import numpy as np
 
 from fanin import catalogue, modelfile, progress
 from fanin.data import Dataset, Source, load_test, load_training
+from fanin.data.schema import Schema
 from fanin.data.table import listed
 from fanin.errors import FaninError, FitError, InputError, choose
 from fanin.files import PathLike, check_writable
-from fanin.flow.build import board_target
 from fanin.flow.choice import FanIn, fan_ins, least_at2
 from fanin.flow.clock import check_clock, clocked
 from fanin.flow.evaluate import evaluate, hold_out
 from fanin.flow.export import core_verilog
 from fanin.flow.inputs import checked_seed, noted
+from fanin.flow.order import Order
 from fanin.flow.predict import golden_outputs
-from fanin.fpga.boards import BOARDS, Board
+from fanin.flow.remedies import FULLEST, LINK_CELLS
+from fanin.fpga.boards import Board, BoardSource, find_board
 from fanin.fpga.families import FAMILIES, ICE40, Family
 from fanin.fpga.synthesis import synthesise
 from fanin.golden.ram import room
@@ -28,9 +30,6 @@ from fanin.model import Model, Training
 
 # Registers that have no LUT to share a cell with, and the serial link, need the rest.
 _SHARE_FOR_LUTS = 0.6
-# A fuller device routes slowly, or not at all.
-_FULLEST = 0.92
-_LINK_CELLS = 300
 _ATTEMPTS = 6
 
 
@@ -43,7 +42,7 @@ def train(
     test: Source | None = None,
     luts: int | None = None,
     family: str | None = None,
-    board: str | None = None,
+    board: BoardSource | None = None,
     effort: str = "normal",
     image: tuple[int, int] | None = None,
     fan_in: FanIn = None,
@@ -135,7 +134,7 @@ class Recipe:
         luts: int | None,
         family: str | None,
         seed: int,
-        board: str | None = None,
+        board: BoardSource | None = None,
         effort: str = "normal",
         image: tuple[int, int] | None = None,
         fan_in: FanIn = None,
@@ -143,13 +142,13 @@ class Recipe:
         **parameters: Any,
     ) -> Self:
         seed = checked_seed(seed)
-        chosen_board = None if board is None else choose("board", board, BOARDS)
+        chosen_board = None if board is None else find_board(board)
         chosen = family_for(family, chosen_board, ICE40)
         if chosen.liberty:
             raise InputError("A model is trained for an FPGA family. Then `report --family asic`.")
         if chosen_board and luts is not None and luts > chosen_board.device.luts:
             raise FitError(
-                f"A core of {luts:,} LUTs cannot fit the {chosen_board.name}, whose "
+                f"A core of {luts:,} LUTs cannot fit the {chosen_board.title}, whose "
                 f"{chosen_board.device.name} has {chosen_board.device.luts:,}. Give a smaller "
                 "--luts, or none."
             )
@@ -195,7 +194,9 @@ class Recipe:
             estimator.set_params(fan_in=least_at2(trials, self.family, self.seed).fan_in)
         # The user's budget is not cut to fit a board: the build says by how much it misses.
         board, fixed = None if self.luts else self.board, bool(self.settings.get("nodes"))
-        design, budget, used = _fit_to(fit, self.luts, self.family, board, fixed=fixed)
+        design, budget, used = _fit_to(
+            fit, self.luts, self.family, board, training.schema, fixed=fixed
+        )
         _note_silent_classes(design, training)
         return Model(
             design,
@@ -212,7 +213,7 @@ def family_for(name: str | None, board: Board | None, default: Family) -> Family
         return board.family if board else default
     family = choose("family", name, FAMILIES)
     if board and board.family is not family:
-        raise InputError(f"The {board.name} is of family {board.family.name}, not {family.name}")
+        raise InputError(f"The {board.title} is of family {board.family.name}, not {family.name}")
     return family
 
 
@@ -221,6 +222,7 @@ def _fit_to(
     luts: int | None,
     family: Family,
     board: Board | None,
+    schema: Schema,
     *,
     fixed: bool,
 ) -> tuple[Design, int, int]:
@@ -236,10 +238,10 @@ def _fit_to(
         area = synthesise(core_verilog(design), family).total
         fullness = area.luts / luts if luts else 0
         # Most cores would fit even if no register shared a cell with a LUT.
-        at_most = area.luts + area.flip_flops + len(design.used_bits) + _LINK_CELLS
-        if board and at_most > _FULLEST * board.device.luts:
-            cells = board_target(design, board).cells_used()
-            fullness = max(fullness, cells / (_FULLEST * board.device.luts))
+        at_most = area.luts + area.flip_flops + len(design.used_bits) + LINK_CELLS
+        if board and at_most > FULLEST * board.device.luts:
+            cells = Order.of(board).target(Model(design, schema, family.name)).cells_used()
+            fullness = max(fullness, cells / (FULLEST * board.device.luts))
         if fullness <= 1:
             return design, luts or area.luts, area.luts
         if design.tables and fixed:

@@ -80,16 +80,23 @@ class Checks:
     def options(self, sources: Sequence[Source], seed: int) -> list[str]:
         """What makes ``fanin verify`` repeat the simulations."""
         options = ["--vectors", str(self.vectors), "--seed", str(seed)]
-        for source in sources:
-            if isinstance(source, str | os.PathLike):
-                path = Path(source)
-                options += ["--data", str(path.absolute() if path.is_file() else source)]
+        options += data_options(sources)
         if self.rtl is not None:
             options += ["--rtl", str(Path(self.rtl).absolute())]
         if family := self.netlist:
             options += ["--netlist", "--family", family.name]
             options += ["--liberty", str(family.liberty.absolute())] if family.liberty else []
         return options
+
+
+def data_options(sources: Sequence[Source]) -> list[str]:
+    """``--data`` for each source that has a name."""
+    options = []
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            path = Path(source)
+            options += ["--data", str(path.absolute() if path.is_file() else source)]
+    return options
 
 
 def verify_rows(
