@@ -32,6 +32,12 @@ class VerificationError(FaninError):
     status = 1
 
 
+class LinkError(FaninError):
+    """A board does not answer, holds another design, or lost what it had been sent."""
+
+    status = 1
+
+
 def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
     """``choices[name]`` in any case, or an error that lists them."""
     if name.lower() not in choices:

@@ -37,6 +37,11 @@ def dumps(model: Model) -> bytes:
     return gzip.compress(b"%s\n%s\n" % (json.dumps(header).encode(), body), mtime=0)
 
 
+def design_json(model: Model) -> bytes:
+    """The part of the file that the hardware follows from."""
+    return _adapter(model.design.kind).dump_json(model, include={"design"})
+
+
 def save(model: Model, path: PathLike) -> None:
     """Write ``model``. An earlier file is replaced only by a whole one."""
     write_file(path, dumps(require_model(model)))

@@ -60,6 +60,8 @@ class Command:
     cycles: int = 1
     inputs: tuple[Field, ...] = ()
     outputs: tuple[Field, ...] = ()
+    #: Whether it changes the tables.
+    writes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,6 +267,10 @@ class Design(Behaviour):
     def theory(self) -> Theory | None:
         """What Beiu's measures make of the design, if it is a network of threshold gates."""
         return None
+
+    def untaught(self) -> Self:
+        """The same design, with any tables that learn empty."""
+        return self
 
     def with_scores(self) -> Self:
         """The same design with its scores on the output port."""

@@ -1,4 +1,4 @@
-"""Verilog and the transactor, compiled into a program that hosts cocotb.
+"""Verilog, compiled into a program that hosts cocotb or one that drives a top's serial pins.
 
 This calls Verilator and the C++ compiler itself. Verilator's makefile refuses any folder with a
 space in its path, and cocotb's runner has no time limit and makes every signal public, which
@@ -8,7 +8,7 @@ slows simulation severalfold.
 import functools
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import metadata, resources
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from cocotb_tools import config
 
 from fanin import progress
 from fanin.hdl.design import Ports
+from fanin.hdl.verilog import TOP
 from fanin.tools import cache, process, verilator
 from fanin.tools.verilator import Verilator
 
@@ -28,7 +29,7 @@ _HEADERS = ("verilated.h", "verilated_timing.h", "verilated_dpi.h", "verilated_v
 
 # A warning must not stop a design that simulates.
 _VERILATE = (
-    *("--cc", "--vpi", "--timing", "--prefix", "Vtop", "--top-module", BENCH, "-Mdir", "cpp"),
+    *("--cc", "--prefix", "Vtop", "-Mdir", "cpp"),
     *("-O3", "--x-assign", "fast", "--timescale", "1ns/1ns", "--output-split-cfuncs", "1500"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
 )
@@ -47,34 +48,55 @@ def prepare() -> None:
 
 def simulator(sources: Mapping[str, str], top: str, ports: Ports, *, trace: bool) -> Path:
     """The program that simulates ``top`` in a bench, from the cache if it has been built."""
-    tool = verilator.find()
     bench = jinja2.Template(source("bench.sv.jinja")).render(top=top, ports=ports)
     files = {**sources, "transactor.sv": source("transactor.sv"), "bench.sv": bench}
+    options = ["--vpi", "--timing", "--top-module", BENCH, *["--trace", "-DBENCH_TRACE"] * trace]
+    main = (config.share_dir / "lib/verilator/verilator.cpp").read_text()
+    libraries = [f"-L{config.libs_dir}", "-Xlinker", "-rpath", "-Xlinker", str(config.libs_dir)]
+    return _program(top, files, options, main, [*libraries, "-lcocotbvpi_verilator"], trace)
+
+
+def serial_host(sources: Mapping[str, str]) -> Path:
+    """The program that simulates a board's top, with a host's serial port on its pins."""
+    options = ["--no-timing", "--top-module", TOP]
+    return _program(TOP, sources, options, source("serial_host.cpp"), [], trace=False)
+
+
+def _program(
+    top: str,
+    files: Mapping[str, str],
+    options: Sequence[str],
+    main: str,
+    libraries: Sequence[str],
+    trace: bool,
+) -> Path:
+    tool = verilator.find()
 
     def make(folder: Path) -> None:
         with progress.step(f"Compiling {top} for simulation"):
             for name, text in files.items():
                 (folder / name).write_text(text)
-            options = ["--trace", "-DBENCH_TRACE"] if trace else []
             command = [str(tool.program), *_VERILATE, *options, *files]
             process.run("Verilator", command, log=folder / "verilator.log", seconds=_SECONDS)
-            _compile_model(tool, folder, trace)
+            _compile_model(tool, folder, main, libraries, trace)
             shutil.rmtree(folder / "cpp")
 
-    cocotb = [metadata.version("cocotb"), config.libs_dir]
-    key = [files, _VERILATE, _OPTIMISE, _flags(tool, trace), tool.identity, cocotb]
+    tools = [_flags(tool, trace), tool.identity, metadata.version("cocotb")]
+    key = [files, _VERILATE, options, main, libraries, _OPTIMISE, tools]
     return cache.cached("builds/simulator", key, make) / "simulator"
 
 
-def _compile_model(tool: Verilator, folder: Path, trace: bool) -> None:
+def _compile_model(
+    tool: Verilator, folder: Path, main: str, libraries: Sequence[str], trace: bool
+) -> None:
     runtime = _runtime(tool, trace)
     generated = sorted((folder / "cpp").glob("*.cpp"), key=lambda path: -path.stat().st_size)
     # Code that runs once needs no optimising. The rest is dealt to two compilers, largest first.
     once = [path for path in generated if path.stem.endswith("Slow")]
     often = [path for path in generated if path not in once]
-    main = config.share_dir / "lib/verilator/verilator.cpp"
+    (folder / "cpp/main.cpp").write_text(main)
     units = {"once": ("-O0", once), "a": (_OPTIMISE, often[::2]), "b": (_OPTIMISE, often[1::2])}
-    units["b"][1].append(main)
+    units["b"][1].append(folder / "cpp/main.cpp")
     jobs = []
     for name, (level, paths) in units.items():
         (folder / f"cpp/{name}.cc").write_text("".join(f'#include "{path}"\n' for path in paths))
@@ -84,8 +106,7 @@ def _compile_model(tool: Verilator, folder: Path, trace: bool) -> None:
     process.parallel(*jobs)
 
     objects = [*(f"cpp/{name}.o" for name in units), *map(str, sorted(runtime.glob("*.o")))]
-    libraries = [f"-L{config.libs_dir}", "-Xlinker", "-rpath", "-Xlinker", str(config.libs_dir)]
-    libraries += ["-lcocotbvpi_verilator", *tool.settings["CFG_LDLIBS_THREADS"]]
+    libraries = [*libraries, *tool.settings["CFG_LDLIBS_THREADS"]]
     if sys.platform == "darwin":
         libraries += ["-Wl,-U,__Z15vl_time_stamp64v,-U,_vlog_startup_routines"]
     _compile(tool, trace, folder / "link.log", [*objects, *libraries, "-o", "simulator"])

@@ -54,6 +54,8 @@ class Outcome:
     last_active: int
     #: When the output first changed or withdrew while stalled; 0 if it never has.
     unsteady_at: int
+    #: Why an engine that speaks a protocol of its own gave up, if it did.
+    fault: str | None = None
 
 
 class Running(Protocol):

@@ -1,92 +1,122 @@
-"""Co-simulation of a board's top through its serial pins."""
+"""Co-simulation of a board's top through its serial pins, by the host that a real board has."""
 
+import contextlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.hdl.beats import Beats, Field, Stream
+from fanin.errors import LinkError
+from fanin.hdl.beats import Beats
 from fanin.hdl.design import OUTPUT, Behaviour, Design, Golden, Ports, Response, Stimulus
 from fanin.hdl.link import Link
-from fanin.sim import build
+from fanin.hdl.link.session import Session
 from fanin.sim.bench import Bench, Block
-from fanin.sim.engine import Traffic
-from fanin.sim.simulation import Simulator
-
-BYTES = Stream.of([Field("byte", 8)])
+from fanin.sim.engine import Limits, Outcome, Traffic
+from fanin.sim.line import SimulatedLine, simulated_line
 
 _CYCLES = 500_000
 _LEAST_ROWS, _MOST_ROWS = 8, 256
 
 
-class _OverLink(Behaviour):
-    """A design as its host sees it. The state is the design's."""
+class _AtPorts(Behaviour):
+    """A design without its probes."""
 
-    def __init__(self, design: Design, link: Link) -> None:
-        self._design, self._link = design, link
+    def __init__(self, design: Design) -> None:
+        self._design = design
 
     def initial_state(self) -> Any:
         return self._design.initial_state()
 
     def run(self, state: Any, beats: Beats) -> tuple[Any, Response]:
-        requests = beats.reshape(-1, self._link.request_bytes)
-        state, response = self._design.run(state, self._link.decode(requests))
-        return state, {OUTPUT: response[OUTPUT].reshape(-1, 1)}
+        state, response = self._design.run(state, beats)
+        return state, {OUTPUT: response[OUTPUT]}
 
-    def golden(self, state: Any, values: NDArray[Any]) -> Mapping[str, Golden]:
-        """The replies to whole beats, which differ if the link leaves out a bit that matters."""
-        _, response = self._design.run(state, self._design.encode(values).beats)
-        return {OUTPUT: Golden(response[OUTPUT].reshape(-1, 1).astype(np.float64))}
+    def golden(self, state: Any, values: Any) -> Mapping[str, Golden]:
+        return {OUTPUT: self._design.golden(state, values)[OUTPUT]}
+
+
+def session_on(line: SimulatedLine, link: Link) -> Session:
+    """A session that has been greeted by the top of ``link``, whose self-test has passed."""
+    session = Session(line, retry=link.quiet_seconds, patience=8 * link.quiet_seconds)
+    greeting = session.open(link.start_seconds + link.quiet_seconds)
+    if greeting is None:
+        raise LinkError("The top sent no greeting")
+    if greeting.identity != link.identity:
+        raise LinkError("The top states the digest of another design")
+    if not (greeting.passed and line.led):
+        raise LinkError("The top's self-test failed, or did not light the LED")
+    return session
+
+
+class _Host:
+    """A clean line should need no repair, so here one is a failure."""
+
+    def __init__(self, line: SimulatedLine, link: Link) -> None:
+        self._line, self._link = line, link
+        self._session: Session | None = None
+
+    def send(self, beats: Beats, traffic: Traffic, expected: Sequence[int]) -> None:
+        self._block = beats, expected[0]
+
+    def receive(self) -> Outcome:
+        (beats, count), codec, fault = self._block, self._link.codec, None
+        started, replies = self._line.cycles, b""
+        try:
+            self._session = self._session or session_on(self._line, self._link)
+            replies = self._session.exchange(codec.encode(beats), count * codec.reply_bytes)
+            if self._session.repairs:
+                fault = "Frames were damaged or lost on a line that has no noise"
+        except LinkError as error:
+            fault = str(error).rstrip(".")
+        got, now = codec.replies(replies), self._line.cycles
+        times = {OUTPUT: np.full(len(got), now)}
+        return Outcome({OUTPUT: got}, times, len(beats), started, now, now, 0, fault)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pins:
+    link: Link
+    sources: Mapping[str, str]
+    baud_error: float
+
+    @property
+    def ports(self) -> Ports:
+        return replace(self.link.codec.ports, probes={})
+
+    @contextlib.contextmanager
+    def start(self, limits: Limits) -> Iterator[_Host]:
+        with simulated_line(self.link, self.sources, baud_error=self.baud_error) as line:
+            yield _Host(line, self.link)
 
 
 def pins_bench(
     design: Design, link: Link, sources: Mapping[str, str], *, baud_error: float = 0.0
 ) -> Bench:
-    """A bench whose beats are the bytes on the line. ``sources`` hold the top and the core."""
-    bit_time = round(256 * link.clock_hz / (link.baud * (1 + baud_error)))
-    host = f"`define BIT_TIME {bit_time}\n{build.source('serial_host.sv')}"
-    byte_time = 11 * link.divisor
-    return Bench(
-        Simulator({**sources, "serial_host.sv": host}, "serial_host", Ports(BYTES, BYTES)),
-        _OverLink(design, link),
-        latency=design.latency + 2 * byte_time,
-        interval=byte_time,
-        exact_timing=False,
-        pause=design.pause,
-    )
+    """A bench that reaches the core over the link. ``sources`` hold the top and the core."""
+    engine = _Pins(link, sources, baud_error)
+    return Bench(engine, _AtPorts(design), design.latency, exact_timing=False)
 
 
 def requests(design: Design, link: Link, values: NDArray[Any] | None, seed: int) -> Iterator[Block]:
     """Some of the user's rows and some random ones, as many as a short simulation can carry."""
-    cycles = 10 * link.divisor * max(link.request_bytes, link.reply_bytes)
+    cycles = 10 * link.clock_hz / link.baud * max(link.request_bytes, link.codec.reply_bytes)
     count = int(np.clip(_CYCLES // cycles, _LEAST_ROWS, _MOST_ROWS))
     rng = np.random.default_rng(seed)
     if design.frame:
-        yield from _frame(
-            design, link, design.random_values(rng, 1) if values is None else values, count
-        )
+        rows = design.random_values(rng, 1) if values is None else values
+        end = min(design.lead + count, math.prod(design.frame))
+        beats = design.encode(next(design.batches(rows))).beats
+        yield Block("the start of a frame", Stimulus(beats[:end]))
         return
     count //= 2 if design.commands else 1
-    parts = {}
     if values is not None:
-        parts["data"] = values[np.sort(rng.permutation(len(values))[: count // 2])]
-    parts["random"] = design.random_values(rng, count - sum(map(len, parts.values())))
-    for aim, rows in parts.items():
-        # A host may send without a pause only if the replies can keep up.
-        for group in [rows] if link.request_bytes > link.reply_bytes else rows[:, None]:
-            sent = link.encode(design.encode(group).beats).reshape(-1, 1)
-            traffic = Traffic(source_stall=0.9 if aim == "random" else 0)
-            yield Block(aim, Stimulus(sent, group), traffic)
-    # A command may hold the core for longer than a byte takes, so each waits for its reply.
-    for beat in design.random_stimulus(rng, count).beats if design.commands else ():
-        yield Block("commands", Stimulus(link.encode(beat[None]).reshape(-1, 1)))
-
-
-def _frame(design: Design, link: Link, values: NDArray[Any], count: int) -> Iterator[Block]:
-    """A frame up to its first reply, and then ``count`` pixels that each wait for theirs."""
-    sent = link.encode(design.encode(next(design.batches(values))).beats)
-    end = min(design.lead + count, math.prod(design.frame or ()))
-    for group in np.split(sent[:end], range(design.lead, end)):
-        yield Block("the start of a frame", Stimulus(group.reshape(-1, 1)))
+        values = values[np.sort(rng.permutation(len(values))[: count // 2])]
+        yield Block("data", design.encode(values))
+    rest = count - (0 if values is None else len(values))
+    yield Block("random", design.encode(design.random_values(rng, rest)))
+    if design.commands:
+        yield Block("commands", design.random_stimulus(rng, count))

@@ -133,6 +133,8 @@ class Scoreboard:
         self, stimulus: Stimulus, traffic: Traffic, wanted: Expectation, outcome: Outcome
     ) -> Iterator[Failure]:
         """Nothing lost, added, changed while stalled, or late."""
+        if outcome.fault:
+            yield Failure(outcome.fault, cycle=outcome.last_active)
         if outcome.unsteady_at:
             reason = "The output changed or was withdrawn while the sink stalled"
             yield Failure(reason, cycle=outcome.unsteady_at)

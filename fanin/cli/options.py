@@ -19,6 +19,10 @@ Baud = Annotated[
     int | None, Option(metavar="N", help="The link's rate. [default: to suit the board]")
 ]
 Check = Annotated[bool, Option("--check", help="Read an iCE40 bitstream back, and simulate it.")]
+Port = Annotated[
+    str | None, Option(metavar="DEVICE", help="The board's serial port, or what emulate printed.")
+]
+Load = Annotated[bool, Option("--load", help="First give the board the model's tables.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="[default: the last column]")]
 Test = Annotated[
     str | None, Option(metavar="DATA", help="Rows to measure on. [default: a fifth, held out]")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import fanin
 from fanin.cli import new
-from fanin.cli.options import Family, Json, Output, given
+from fanin.cli.options import Family, Json, Output, Port, given
 from fanin.cli.reply import command
 from fanin.errors import InputError
 
@@ -40,7 +40,11 @@ def segment(
             help="The segments: painted as png, or numbered as npy or tif.",
         ),
     ],
-    on: Annotated[str, Option(metavar="golden|rtl", help="What computes them.")] = "golden",
+    on: Annotated[str, Option(metavar="golden|rtl|board", help="What computes them.")] = "golden",
+    port: Port = None,
+    model: Annotated[
+        Path | None, Option(metavar="MODEL", help="A pcnn whose neuron, steps and core to use.")
+    ] = None,
     first_pulse: Annotated[Path | None, _file("The step of each first pulse: npy or tif.")] = None,
     pulses: Annotated[Path | None, _file("The pulses of every step: npy.")] = None,
     edges: Annotated[Path | None, _file("The segments' edges: png, npy or tif.")] = None,

@@ -100,3 +100,10 @@ def whole_numbers(value: Numbers | None, option: str) -> list[int] | None:
     if not numbers:
         raise InputError(f"{option} needs at least one number")
     return sorted(numbers)
+
+
+def check_port(on: str, port: object, load: bool = False) -> None:
+    if on == "board" and port is None:
+        raise InputError("--on board needs --port, such as /dev/ttyUSB1 or what `emulate` printed")
+    if on != "board" and (port is not None or load):
+        raise InputError(f"{'--load' if load else '--port'} applies to a board, so add --on board")

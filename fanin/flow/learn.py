@@ -1,9 +1,11 @@
-"""Teaching more rows to a model that learns, on the host or in its RTL."""
+"""Teaching more rows to a model that learns, on the host, in its RTL or on a board."""
 
+import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +17,13 @@ from fanin.errors import InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.evaluate import class_indices, compare, evaluate, labelled_rows
 from fanin.flow.export import core_verilog
-from fanin.flow.inputs import ModelSource, open_model
+from fanin.flow.inputs import ModelSource, check_port, open_model
 from fanin.hdl.design import OUTPUT, Stimulus
 from fanin.hdl.ram.design import RamDesign
 from fanin.model import Model
+
+if TYPE_CHECKING:
+    from fanin.flow.connection import Connection
 
 #: The design after learning, and its answer to each row just before it learnt that row.
 _Taught = tuple[RamDesign, NDArray[np.float64]]
@@ -32,14 +37,22 @@ def learn(
     on: str = "golden",
     clear: bool = False,
     test: Source | None = None,
+    port: "PathLike | Connection | None" = None,
+    load: bool = False,
 ) -> Model:
     """Learn each row of ``data`` once, in order, and save the result as ``output`` if given.
 
     With ``clear`` the tables start empty. On ``rtl`` the Verilog learns under Verilator, checked
     as it goes, and the new model is made of the tables that it reads back. Accuracy is measured
     on ``test``, or else on each row just before it is learnt.
+
+    On ``board`` the chip at ``port`` learns, and is read back likewise. It must start with the
+    model's tables, unless they are to be cleared, or with ``load`` are sent to it first.
     """
-    back_end = choose("back end", on, {"golden": _on_golden, "rtl": _on_rtl})
+    back_ends: dict[str, Callable[..., _Taught]] = {"golden": _on_golden, "rtl": _on_rtl}
+    back_ends["board"] = functools.partial(_on_board, port=port, load=load)
+    back_end = choose("back end", on, back_ends)
+    check_port(on.lower(), port, load)
     opened = open_model(model)
     design = opened.design
     if not isinstance(design, RamDesign):
@@ -110,3 +123,14 @@ def _on_rtl(model: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Ta
         require(run_bench(bench, blocks, model, None, watch=keep))
     answers = design.ports.output.values(np.concatenate(replies["data"]))
     return design.with_replies(np.concatenate(replies["read back"])), answers
+
+
+def _on_board(
+    model: Model, design: RamDesign, X: Any, y: Any, clear: bool, *, port: Any, load: bool
+) -> _Taught:
+    from fanin.flow.connection import reach
+
+    lessons = itertools.chain([design.clear()] * clear, _lessons(design, X, y))
+    with reach(model, port, tables="load" if load else "keep" if clear else "same") as board:
+        taught, replies = board.teach(design, lessons, clear + len(X))
+    return taught, design.ports.output.values(replies[int(clear) :])

@@ -1,11 +1,11 @@
-"""Predictions for rows of data, from the golden model, the RTL or its netlist."""
+"""Predictions for rows of data, from the golden model, the RTL, its netlist or a board."""
 
 import csv
 import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,12 @@ from fanin import progress
 from fanin.data import Source, load_rows
 from fanin.errors import InputError, choose
 from fanin.files import PathLike, check_writable, write_file
-from fanin.flow.inputs import ModelSource, frame_rows, noted, open_model
+from fanin.flow.inputs import ModelSource, check_port, frame_rows, noted, open_model
 from fanin.hdl.design import UNADDRESSED, Design, Label
 from fanin.model import Model
+
+if TYPE_CHECKING:
+    from fanin.flow.connection import Connection
 
 # A spreadsheet would run these as formulas. A number or a lone sign it leaves alone.
 _FORMULA = re.compile(r"[=@\t\r].|[-+](?!(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$).", re.DOTALL)
@@ -59,13 +62,18 @@ def predict(
     *,
     on: str = "golden",
     family: str | None = None,
+    port: "PathLike | Connection | None" = None,
+    load: bool = False,
 ) -> Prediction:
     """Predict each row of ``data``, and write the CSV file ``output`` if that is given.
 
     ``on`` is ``golden`` for the floating-point model, ``rtl`` for the Verilog under Verilator, or
     ``netlist`` for what synthesis makes of that on ``family``, which is the model's own by default.
+    On ``board`` it is the one at ``port``, whose tables must be the model's, or with ``load`` are
+    overwritten by them.
     """
-    on = choose("back end", on, {name: name for name in ("golden", "rtl", "netlist")})
+    on = choose("back end", on, {name: name for name in ("golden", "rtl", "netlist", "board")})
+    check_port(on, port, load)
     if family and on != "netlist":
         raise InputError("A family applies to a netlist, so add --on netlist")
     opened = open_model(model)
@@ -76,7 +84,13 @@ def predict(
         values = frame_rows(opened, data)
     else:
         values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
-    outputs = _outputs(opened, values, on, family)
+    if port is None:
+        outputs = _outputs(opened, values, on, family)
+    else:
+        from fanin.flow.connection import reach
+
+        with reach(opened, port, tables="load" if load else "same") as board:
+            outputs = board.outputs(values)
     if flagged := int(unaddressed(design, outputs).sum()):
         progress.note(
             f"{flagged:,} of the rows share no address with any that was learnt. Their prediction "

@@ -197,10 +197,10 @@ class RamDesign(Design):
     def commands(self) -> Mapping[str, Command]:
         return {
             "predict": Command(Code.PREDICT),
-            "learn": Command(Code.LEARN, self.interval, (self.target,)),
-            "clear": Command(Code.CLEAR, self.tables.depth),
+            "learn": Command(Code.LEARN, self.interval, (self.target,), writes=True),
+            "clear": Command(Code.CLEAR, self.tables.depth, writes=True),
             "read": Command(Code.READ, 1, self.place, self.word),
-            "load": Command(Code.LOAD, 1, (*self.word, *self.place)),
+            "load": Command(Code.LOAD, 1, (*self.word, *self.place), writes=True),
         }
 
     @cached_property
@@ -326,6 +326,9 @@ class RamDesign(Design):
 
     def with_network(self, network: Any) -> Self:
         return replace(self, network=network)  # type: ignore[type-var]
+
+    def untaught(self) -> Self:
+        return self.with_network(self.network.cleared())
 
     @cached_property
     def _first_words(self) -> Words:

@@ -1,8 +1,10 @@
 """Segmenting an image with pulse-coupled neurons."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +14,16 @@ from fanin.data.images import ImageSource, load_image
 from fanin.data.whole import whole_number
 from fanin.errors import InputError, choose
 from fanin.files import PathLike, check_writable, write_file
+from fanin.flow.inputs import ModelSource, check_port, open_model
 from fanin.flow.segment import pictures
 from fanin.flow.segment.result import Segmentation
 from fanin.golden import pcnn
 from fanin.golden.pcnn.dynamics import word_type
+from fanin.model import Model
+
+if TYPE_CHECKING:
+    from fanin.flow.connection import Connection
+    from fanin.hdl.pcnn.design import PcnnDesign
 
 _MOST_FEEDBACK = 16
 _ROWS_AT_ONCE = 256
@@ -26,8 +34,10 @@ def segment(
     output: PathLike | None = None,
     *,
     on: str = "golden",
-    neuron: str = "tarr",
-    steps: int = 16,
+    port: "PathLike | Connection | None" = None,
+    model: ModelSource | None = None,
+    neuron: str | None = None,
+    steps: int | None = None,
     levels: int | None = None,
     feedback: int = 0,
     first_pulse: PathLike | None = None,
@@ -39,13 +49,23 @@ def segment(
 ) -> Segmentation:
     """Find the regions of ``image`` whose neurons pulse together, and write the files named.
 
-    ``on`` is ``golden`` for float64, or ``rtl`` for the Verilog under Verilator. ``neuron`` is a
-    preset, and ``parameters`` change it. ``levels`` fixes the number of waves in each band. Each
-    round of ``feedback`` runs the frame again, with its levels adapted to the last run's signature.
+    ``on`` is ``golden`` for float64, ``rtl`` for the Verilog under Verilator, or ``board`` for the
+    one at ``port``. ``neuron`` is a preset, by default ``tarr`` for 16 ``steps``, which
+    ``parameters`` change; or else a ``model`` gives all three. ``levels`` fixes the number of waves
+    in each band. Each round of ``feedback`` runs the frame again, with its levels adapted to the
+    last run's signature.
     """
-    back_end = choose("back end", on, {"golden": _on_golden, "rtl": _on_rtl})
-    steps, feedback = whole_number(steps, "--steps"), whole_number(feedback, "--feedback")
-    chosen = pcnn.Neuron.preset(neuron, steps=steps, **parameters)
+    on = choose("back end", on, {name: name for name in ("golden", "rtl", "board")})
+    check_port(on, port)
+    feedback = whole_number(feedback, "--feedback")
+    if model is None:
+        design, steps = None, whole_number(16 if steps is None else steps, "--steps")
+        chosen = pcnn.Neuron.preset("tarr" if neuron is None else neuron, steps=steps, **parameters)
+    elif neuron is None and steps is None and not parameters:
+        design = _design_in(open_model(model))
+        chosen, steps = design.neuron, design.steps
+    else:
+        raise InputError("--model gives the neuron and its steps, so leave out their options")
     if not 0 <= feedback <= _MOST_FEEDBACK:
         raise InputError(f"There are 0 to {_MOST_FEEDBACK} rounds of feedback, not {feedback}")
     if levels is not None and whole_number(levels, "--levels") < 1:
@@ -69,11 +89,19 @@ def segment(
     for note in loaded.notes:
         progress.note(note)
     codes = stretched(loaded.pixels)
-    run = back_end(chosen, codes.shape, steps)
-    fired = run(codes)
-    for _ in range(feedback):
-        codes = pcnn.equaliser(chosen, fired.first_signature).astype(np.uint8)[codes]
+    if design and codes.shape != (made := (*design.frame, design.bands)):
+        found, wanted_size = ("{1}×{0} in {2}".format(*shape) for shape in (codes.shape, made))
+        raise InputError(f"{loaded.name}: is {found} bands, and the model's are {wanted_size}.")
+    back_end: contextlib.AbstractContextManager[_Run]
+    if on == "golden":
+        back_end = contextlib.nullcontext(lambda codes: pcnn.pulse(chosen, codes, steps))
+    else:
+        back_end = _in_hardware(design or _design_for(chosen, codes.shape, steps), port)
+    with back_end as run:
         fired = run(codes)
+        for _ in range(feedback):
+            codes = pcnn.equaliser(chosen, fired.first_signature).astype(np.uint8)[codes]
+            fired = run(codes)
     result = Segmentation(loaded, chosen, fired, pcnn.segments(fired, levels))
     files = {wanted[what]: write(result) for what, write in writers.items()}
     for path, content in files.items():
@@ -95,17 +123,22 @@ def stretched(pixels: NDArray[Any]) -> NDArray[np.uint8]:
 _Run = Callable[[NDArray[np.uint8]], pcnn.Pulses]
 
 
-def _on_golden(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
-    return lambda codes: pcnn.pulse(neuron, codes, steps)
+def _design_in(model: Model) -> "PcnnDesign":
+    from fanin.hdl.pcnn.design import PcnnDesign
+
+    design = model.design
+    if not isinstance(design, PcnnDesign):
+        raise InputError(f"Segmenting needs a model of kind 'pcnn', not {design.kind!r}")
+    if design.pixel_bits != 8:
+        raise InputError(f"Segmenting needs a model of --pixel-bits 8, not {design.pixel_bits}")
+    return design
 
 
-def _on_rtl(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
-    from fanin.flow.verify import checked_outputs
+def _design_for(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> "PcnnDesign":
     from fanin.hdl.pcnn.design import PcnnDesign, default_precision
-    from fanin.model import Model
 
     height, width, bands = shape
-    design = PcnnDesign(
+    return PcnnDesign(
         neuron=neuron,
         height=height,
         width=width,
@@ -114,11 +147,26 @@ def _on_rtl(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> _Run:
         architecture="array" if neuron.fast_linking else "stream",
         precision=default_precision(bands, steps),
     )
-    design.check_simulable()
+
+
+@contextlib.contextmanager
+def _in_hardware(design: "PcnnDesign", port: "PathLike | Connection | None") -> Iterator[_Run]:
+    """On the board at ``port``, or with none under Verilator."""
+    model, bands = Model.untrained(design, "ecp5"), design.bands
+    outputs: Callable[[NDArray[Any]], NDArray[np.float64]]
 
     def run(codes: NDArray[np.uint8]) -> pcnn.Pulses:
-        fields = checked_outputs(Model.untrained(design, "ecp5"), codes.reshape(-1, bands))
-        words = fields[:, bands : 2 * bands].astype(word_type(steps))
-        return pcnn.Pulses(words.reshape(shape), steps)
+        words = outputs(codes.reshape(-1, bands))[:, bands : 2 * bands]
+        return pcnn.Pulses(words.astype(word_type(design.steps)).reshape(codes.shape), design.steps)
 
-    return run
+    if port is None:
+        from fanin.flow.verify import checked_outputs
+
+        outputs = functools.partial(checked_outputs, model)
+        yield run
+    else:
+        from fanin.flow.connection import reach
+
+        with reach(model, port) as board:
+            outputs = board.outputs
+            yield run
