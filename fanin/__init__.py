@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fanin.flow.build import build as build
     from fanin.flow.cosimulate import cosimulate as cosimulate
     from fanin.flow.doctor import doctor as doctor
-    from fanin.flow.export import rtl as rtl
+    from fanin.flow.ip import rtl as rtl
     from fanin.flow.learn import learn as learn
     from fanin.flow.new import new as new
     from fanin.flow.predict import predict as predict
@@ -51,7 +51,7 @@ _HOMES = {
     "new": "flow.new",
     "predict": "flow.predict",
     "report": "flow.report",
-    "rtl": "flow.export",
+    "rtl": "flow.ip",
     "run": "flow.run",
     "save": "modelfile",
     "segment": "flow.segment",

@@ -126,12 +126,20 @@ def rtl(
     model: ModelFile,
     output: Folder,
     scores: Annotated[bool, Option("--scores", help="Put the scores on the port.")] = False,
+    bus_width: Annotated[
+        int | None,
+        Option(metavar="8|32|64", help="Bits in both ports. [default: a whole sample a beat]"),
+    ] = None,
+    name: Annotated[
+        str | None,
+        Option("--name", metavar="NAME", help="Of its modules and files. [default: fanin_core]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write the core's Verilog and its manifest."""
+    """Write the core's Verilog, with a manifest, a C header, a bench and a data sheet."""
     with command(as_json) as reply:
-        result = fanin.rtl(model, output, scores=scores)
-        reply.give(result, [("Verilog", str(result.verilog)), ("Manifest", str(result.manifest))])
+        result = fanin.rtl(model, output, scores=scores, **given(bus_width=bus_width, name=name))
+        reply.give(result, result.lines())
 
 
 @app.command(epilog="Example: fanin verify letter.fanin --data test.csv")

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from fanin.errors import InputError, VerificationError, counted
-from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE, as_json, core_verilog, manifest
+from fanin.flow.export import MANIFEST_FILE, as_json, core_verilog
+from fanin.flow.manifest import bare, manifest, variant
 from fanin.hdl.design import Design, Ports
-from fanin.hdl.verilog import CORE
+from fanin.hdl.names import check_name, with_usual_top
 from fanin.model import Model
 from fanin.sim import plan
 from fanin.sim.bench import Bench
@@ -38,20 +39,30 @@ class Subject:
         bench = plan.design_bench(self.design, engine or plan.simulator(self.verilog, self.ports))
         return replace(bench, latency=self.latency, interval=self.interval)
 
+    def check_provable(self) -> None:
+        """Proofs and mutants take a beat for a whole sample."""
+        if bare(self.design) is not self.design:
+            raise InputError(
+                "--formal and --mutants do not apply to a core that was exported with --bus-width. "
+                "Leave out --rtl, and they check the core that is behind the bus."
+            )
+
 
 def exported(model: Model, folder: Path) -> Subject:
     """An edit may remove probes, and may change the timing if the manifest says so."""
     try:
-        verilog = (folder / VERILOG_FILE).read_text(errors="replace")
         found = json.loads((folder / MANIFEST_FILE).read_bytes())
-        scores = bool(found["scores"])
+        top, scores = check_name(found["top"]), bool(found["scores"])
+        bus_width = found["bus"]["width"] if "bus" in found else None
         latency, interval = (found[key] for key in _TIMING)
+        path = folder / f"{top}.v"
+        verilog = path.read_text(errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / MANIFEST_FILE} is not a manifest that fanin wrote") from None
-    design = model.design.with_scores() if scores else model.design
-    wanted = json.loads(as_json(manifest(model, design)))
+    design = variant(model, scores=scores, bus_width=bus_width)
+    wanted = json.loads(as_json(manifest(model, design, top)))
     if differing := [key for key in wanted if key not in _TIMING and found.get(key) != wanted[key]]:
         raise VerificationError(
             f"{folder / MANIFEST_FILE} does not describe this model: it differs in "
@@ -60,8 +71,8 @@ def exported(model: Model, folder: Path) -> Subject:
     if not all(type(cycles) is int and 0 <= cycles < 2**27 for cycles in (latency, interval)):
         raise InputError(f"In {folder / MANIFEST_FILE}, latency and interval must count cycles")
     if not verilog.strip():
-        raise InputError(f"{folder / VERILOG_FILE} is empty")
-    module = inspect({VERILOG_FILE: verilog}, CORE)
+        raise InputError(f"{path} is empty")
+    module = inspect({path.name: verilog}, top)
     probes = {
         name: stream
         for name, stream in design.ports.probes.items()
@@ -69,10 +80,8 @@ def exported(model: Model, folder: Path) -> Subject:
     }
     ports = replace(design.ports, probes=probes)
     if faults := list(_port_faults(module, ports)):
-        raise VerificationError(
-            f"{folder / VERILOG_FILE} does not match its manifest: {'; '.join(faults)}"
-        )
-    return Subject(design, verilog, ports, latency, interval)
+        raise VerificationError(f"{path} does not match its manifest: {'; '.join(faults)}")
+    return Subject(design, with_usual_top(verilog, top), ports, latency, interval)
 
 
 def _port_faults(module: Module, ports: Ports) -> Iterator[str]:

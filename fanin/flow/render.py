@@ -233,12 +233,12 @@ def summary(report: "Report") -> Iterator[Line]:
 
 
 def page(template: str, **values: Any) -> str:
-    """A page from a template in this package. All text is escaped."""
+    """A page from a template in this package. In HTML, all text is escaped."""
     import jinja2
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fanin.flow", "."),
-        autoescape=True,
+        autoescape=template.endswith(".html.jinja"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -111,6 +111,8 @@ def verify_rows(
     seed = checked_seed(seed)
     model.design.check_simulable()
     subject = Subject.of(model.design) if checks.rtl is None else exported(model, Path(checks.rtl))
+    if checks.formal or checks.mutants:
+        subject.check_provable()
     design, simulator = subject.design, plan.simulator(subject.verilog, subject.ports)
 
     def blocks() -> Iterator[Block]:
