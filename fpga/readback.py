@@ -1,6 +1,9 @@
 """From an iCE40 bitstream back to Verilog that a simulator can run in place of the top."""
 
+import json
 import re
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from fanin import progress
@@ -9,7 +12,7 @@ from fanin.fpga.boards import Board
 from fanin.fpga.families import ICE40
 from fanin.fpga.pll import Ice40Pll
 from fanin.fpga.synthesis import SECONDS
-from fanin.fpga.wrapper import Wrapper
+from fanin.fpga.wrapper import BOARD, Wrapper
 from fanin.hdl.verilog import TOP
 from fanin.tools import cache, programs, yowasp
 
@@ -68,6 +71,29 @@ def read_back(bitstream: bytes, wrapper: Wrapper) -> dict[str, str]:
     return {"cells.v": _cells(), "chip.v": _legal(chip), "top.sv": top}
 
 
+def check_memories(sources: Mapping[str, str], netlist: Path) -> int:
+    """Compare every bit of block RAM with the mapped ``netlist``, and return how many there are.
+
+    A simulation through a serial line reads only a few entries.
+    """
+    names = [f"INIT_{at:X}" for at in range(16)]
+    cells = json.loads(netlist.read_bytes())["modules"][BOARD]["cells"].values()
+    rams = [cell["parameters"] for cell in cells if cell["type"] == "SB_RAM40_4K"]
+    wanted = Counter(
+        tuple(int(ram.get(name, "0").replace("x", "0"), 2) for name in names) for ram in rams
+    )
+    found = Counter[tuple[int, ...]]()
+    for ram in re.findall(r"(?s)SB_RAM40_4K #\((.*?)\) ram40", sources["chip.v"]):
+        words = dict(re.findall(r"\.(INIT_\w)\(256'h(\w+)\)", ram))
+        found[tuple(int(words.get(name, "0"), 16) for name in names)] += 1
+    if found != wanted:
+        raise VerificationError(
+            f"The bitstream has {found.total()} block RAMs and its netlist {wanted.total()}, and "
+            f"the contents of {max((found - wanted).total(), (wanted - found).total())} differ"
+        )
+    return 4096 * len(rams)
+
+
 def _legal(chip: str) -> str:
     """icebox_vlog declares each port twice, which Verilog allows only of an old-style header."""
     header, _, body = chip.partition(");")
@@ -99,7 +125,7 @@ def _check_pll(chip: str, wrapper: Wrapper) -> None:
 
 
 def _decompile(bitstream: bytes, board: Board) -> str:
-    # IceStorm reads no option but this form's, and calls the 4K parts by their die's name.
+    # icebox_vlog reads no -pullup, and has its own names for the packages of the 4K parts.
     pins = "".join(f"set_io {port} {pin.name}\n" for port, pin in board.pins.items())
     package = board.device.options[-1] + ":4k" * board.device.name.endswith("4K")
     program = programs.ICEBOX_VLOG.find()

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fanin import progress
@@ -12,6 +12,7 @@ from fanin.errors import FitError, ToolError
 from fanin.fpga.families import Device, Router
 from fanin.fpga.synthesis import SECONDS, Netlist
 from fanin.hdl.design import Design
+from fanin.hdl.link import RAM_BLOCKS
 from fanin.hdl.verilog import TOP
 from fanin.tools import cache, process, yowasp
 from fanin.tools.process import TimeLimitError
@@ -60,6 +61,12 @@ class Bitstream:
 
 class RoomError(FitError):
     """The device has too few cells of some type."""
+
+
+def beside_link(device: Device) -> Device:
+    """``device`` with only the block RAM that a core can have on a board."""
+    name = f"{device.name}, less the link's buffers,"
+    return replace(device, name=name, ram_blocks=max(device.ram_blocks - RAM_BLOCKS, 0))
 
 
 def check_ram(design: Design, device: Device) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from amaranth.sim import Simulator
 
 from fanin import Model, catalogue
+from fanin.data.schema import Column, Schema
 from fanin.golden.ntuple.network import LutNetwork
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.circuit import ONE, ZERO
@@ -132,3 +133,7 @@ def learner(kind, seed=0, **options):
     estimator = catalogue.estimator_class(kind)(random_state=seed, **options)
     classes = np.digitize(y, [-19, -17.5])
     return Model.from_estimator(estimator.fit(X, classes if kind == "wisard" else y)).design
+
+
+def model_of(design):
+    return Model(design, Schema(tuple(map(Column, design.features))), "ice40")

@@ -1,6 +1,6 @@
 """A bitstream for a board: the core behind a serial link, checked through its pins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,16 +25,22 @@ from fanin.flow.failures import failure_folder
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.flow.order import Order
 from fanin.flow.results import BoardFacts, Build
-from fanin.flow.verify import data_options, require, run_bench, verify_rows
+from fanin.flow.verify import Checks, data_options, require, run_bench, verify_rows
 from fanin.fpga import readback
 from fanin.fpga.boards import BOARDS, Board, BoardSource, find_board
 from fanin.fpga.routing import Bitstream
+from fanin.hdl.design import Design
+from fanin.hdl.link import Link
 from fanin.model import Model
 from fanin.sim import pins
-from fanin.sim.bench import Verification
+from fanin.sim.bench import Block, Verification
 from fanin.tools import process, programs
 
+_Requests = Callable[[Design, Link, NDArray[Any] | None, int], Iterator[Block]]
+
 _LOADING_SECONDS = 600
+# The most clocks that a bitstream's simulation spends on the user's rows.
+_CHECK_CYCLES = 4_000_000
 
 
 def boards() -> list[BoardFacts]:
@@ -84,9 +90,11 @@ def build(
     values = complete_rows(opened, sources, quiet=False)
     remedies.check_room(opened.design, order.board)
     core = core_files(opened)
+    # A bitstream's RAM is compared with the netlist's, so that must be checked in turn.
+    checks = Checks(netlist=order.board.family if check else None)
     (result, built), _ = process.parallel(
         lambda: build_files(opened, order, values, sources, Path(output), seed),
-        lambda: require(verify_rows(opened, values, sources, seed=seed)),
+        lambda: require(verify_rows(opened, values, sources, checks, seed=seed)),
     )
     replace_core(Path(output), {**core, **built})
     if program:
@@ -108,12 +116,12 @@ def build_files(
     if order.baud not in (None, link.baud):
         progress.note(f"The link runs at {link.baud:,} baud, as near as its clock allows.")
 
-    def through_pins(step: str, files: Mapping[str, str]) -> Verification:
+    def through_pins(step: str, files: Mapping[str, str], requests: _Requests) -> Verification:
         options = [*order.options(), *data_options(sources), "--seed", str(seed)]
         with progress.step(step):
             return run_bench(
                 pins.pins_bench(design, link, files),
-                lambda: pins.requests(design, link, values, seed),
+                lambda: requests(design, link, values, seed),
                 model,
                 lambda path: ["build", path, *options, "-o", str(output.absolute())],
                 seed=seed,
@@ -121,7 +129,7 @@ def build_files(
 
     def check_top() -> Verification:
         files = {VERILOG_FILE: core_verilog(design), TOP_FILE: top}
-        return require(through_pins("Co-simulating the top through its pins", files))
+        return require(through_pins("Co-simulating the top through its pins", files, pins.requests))
 
     def route() -> Bitstream:
         target = order.target(model)
@@ -131,12 +139,13 @@ def build_files(
             )
 
     made, simulated = process.parallel(route, check_top)
-    read = None
+    read, ram_bits = None, None
     if order.check:
         files = readback.read_back(made.content, order.wrapper)
-        read = through_pins("Simulating the bitstream through its pins", files)
+        read = through_pins("Simulating the bitstream through its pins", files, _every_row)
         if not read.passed:
             raise VerificationError(f"The top passed, but not its bitstream. {read.failure}")
+        ram_bits = readback.check_memories(files, order.target(model).netlist())
     bitstream_file, pins_file, wrapper_file = board.files
     result = Build(
         board=board.title,
@@ -149,6 +158,7 @@ def build_files(
         seeds=made.tried,
         pll=order.wrapper.pll,
         readback=read,
+        ram_bits_read_back=ram_bits,
         stage="bitstream read back" if read else "routed",
     )
     return result, {
@@ -158,6 +168,22 @@ def build_files(
         pins_file: board.constraints,
         bitstream_file: made.content,
     }
+
+
+def _every_row(
+    design: Design, link: Link, values: NDArray[Any] | None, seed: int
+) -> Iterator[Block]:
+    """The user's rows in order, as far as a simulation of every gate can go, then random ones."""
+    if values is not None and not design.frame:
+        size = max(link.request_bytes, link.codec.reply_bytes)
+        count = max(int(_CHECK_CYCLES * link.baud / (10 * size * link.clock_hz)), 1)
+        if count < len(values):
+            progress.note(
+                f"The bitstream is checked on the first {count:,} of {len(values):,} rows."
+            )
+        yield Block("data", design.encode(values[:count]))
+        values = None
+    yield from pins.requests(design, link, values, seed)
 
 
 def _check_loadable(board: Board) -> None:

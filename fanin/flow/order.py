@@ -14,7 +14,7 @@ from fanin.fpga.boards import Board
 from fanin.fpga.routing import Target
 from fanin.fpga.synthesis import synthesise
 from fanin.fpga.wrapper import BOARD, Wrapper
-from fanin.hdl.link import Link
+from fanin.hdl.link import BAUDS, Link
 from fanin.model import Model
 
 
@@ -37,9 +37,10 @@ class Order:
         seeds: int = 1,
         check: bool = False,
     ) -> Self:
-        for option, value in ("--seeds", seeds), ("--baud", 1 if baud is None else baud):
-            if not (isinstance(value, Integral) and value >= 1):
-                raise InputError(f"{option} is a whole number, at least 1, not {value!r}")
+        if not (isinstance(seeds, Integral) and seeds >= 1):
+            raise InputError(f"--seeds is a whole number, at least 1, not {seeds!r}")
+        if baud is not None and baud not in BAUDS:
+            raise InputError(f"--baud is one of {', '.join(map(str, BAUDS))}, not {baud!r}")
         if clock is not None:
             check_frequency(clock)
         if check:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from fanin.errors import FitError
 from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS, Board
-from fanin.fpga.routing import RoomError, Target, check_ram
+from fanin.fpga.routing import RoomError, Target, beside_link, check_ram
 from fanin.hdl.classifier import ClassifierDesign
 from fanin.hdl.design import Design
 from fanin.hdl.pipeline import PlannedDesign
@@ -24,7 +24,7 @@ _MARGIN = 0.95
 def check_room(design: Design, board: Board) -> None:
     """Refuse before synthesis a design whose RAM the board cannot hold."""
     try:
-        check_ram(design, board.device)
+        check_ram(design, beside_link(board.device))
     except FitError as error:
         raise FitError(f"{error}{_larger(design, board, lambda other: True)}") from None
 
@@ -57,7 +57,7 @@ def for_room(design: Design, board: Board, target: Target) -> Iterator[None]:
 def _larger(design: Design, board: Board, holds: Callable[[Board], bool]) -> str:
     for other in sorted(BOARDS.values(), key=lambda each: each.device.luts):
         with contextlib.suppress(FitError):
-            check_ram(design, other.device)
+            check_ram(design, beside_link(other.device))
             if other.device != board.device and holds(other):
                 return f" As it is, it should fit --board {other.name}."
     return ""

@@ -133,7 +133,7 @@ def build(result: "Build") -> Iterator[Line]:
     routing = result.routing
     yield (
         "Board top",
-        f"{result.pins.compared:,} reply bytes right through its serial pins, in simulation; "
+        f"{result.pins.compared:,} replies right through its serial pins, in simulation; "
         f"{result.request_bytes:,} bytes a sample at {result.baud:,} baud",
     )
     if pll := result.pll:
@@ -150,8 +150,10 @@ def build(result: "Build") -> Iterator[Line]:
     if read := result.readback:
         yield (
             "Read back",
-            f"bitstream read back to a netlist: {read.compared:,} reply bytes right through its "
-            "serial pins, in simulation",
+            f"bitstream read back to a netlist: {read.compared:,} replies right through its "
+            "serial pins, in simulation"
+            + f"; all {result.ram_bits_read_back:,} bits of block RAM as mapped"
+            * bool(result.ram_bits_read_back),
         )
     yield (
         "Bitstream",

@@ -32,6 +32,8 @@ class Build:
     pll: Setting | None
     #: The same simulation as ``pins``, of the netlist that was read back from the bitstream.
     readback: Verification | None
+    #: The bits of block RAM in the bitstream, each of which was as synthesis had mapped it.
+    ram_bits_read_back: int | None
     #: How far the design was taken.
     stage: Literal["routed", "bitstream read back"]
     #: Whether openFPGALoader said that it had loaded the board.

@@ -23,6 +23,7 @@ from fanin.flow.predict import golden_outputs
 from fanin.flow.remedies import FULLEST, LINK_CELLS
 from fanin.fpga.boards import Board, BoardSource, find_board
 from fanin.fpga.families import FAMILIES, ICE40, Family
+from fanin.fpga.routing import beside_link
 from fanin.fpga.synthesis import synthesise
 from fanin.golden.ram import room
 from fanin.hdl.design import Design
@@ -162,7 +163,9 @@ class Recipe:
             if given and name not in takes:
                 progress.note(f"--{name} makes no difference to the kind {kind}.")
 
-        devices = [chosen_board.device] if chosen_board else chosen.devices
+        # A model that is given no board still leaves room for a link on the smallest device.
+        smallest = [chosen_board.device] if chosen_board else chosen.devices[:1]
+        devices = [*map(beside_link, smallest), *(() if chosen_board else chosen.devices)]
         settings = {
             "tuple_size": takes.get("tuple_size") and chosen.lut_inputs,
             "lut_inputs": chosen.lut_inputs,

@@ -141,10 +141,10 @@ def test_from_a_file_to_a_bitstream_that_learns(tmp_path):
 
 def test_tables_too_large_for_the_device_are_refused_before_any_tool_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("FANIN_CACHE_DIR", str(tmp_path / "cache"))
-    with pytest.raises(FitError, match=r"16,777,216 × 3 bits takes [\d,]+ bits.*has 122,880 bits"):
+    with pytest.raises(FitError, match=r"16,777,216 × 3 bits takes [\d,]+ bits.*has 114,688 bits"):
         fanin.train("iris", kind="wisard", tuple_size=24, address_bits=24, board="icebreaker")
     wide = fanin.WisardClassifier(nodes=40, tuple_size=9, counter_bits=1).fit(np.eye(9), range(9))
-    with pytest.raises(FitError, match="--nodes 14"):
+    with pytest.raises(FitError, match="--nodes 13"):
         fanin.build(fanin.Model.from_estimator(wide), tmp_path, board="icebreaker")
     assert not (tmp_path / "cache").exists()
 

@@ -199,7 +199,7 @@ def test_a_pcnn_goes_to_a_bitstream_with_its_lines_in_block_ram(tmp_path):
 
 def test_a_frame_too_large_for_the_ram_is_refused_with_the_numbers(tmp_path):
     model = fanin.new("pcnn", width=512, height=512)
-    with pytest.raises(FitError, match=r"at least 222,285 bits.*iCE40UP5K has 122,880\. Make one"):
+    with pytest.raises(FitError, match=r"at least 222,285 bits.*buffers, has 114,688\. Make one"):
         fanin.build(model, tmp_path, board="icebreaker")
     with pytest.raises(InputError, match="is 56×40 in 1 bands, and the model's frames are 512×512"):
         fanin.predict(model, GREY)

@@ -4,21 +4,24 @@ from dataclasses import replace
 import pytest
 
 from fanin.errors import FitError
-from fanin.flow.build import board_target
 from fanin.flow.export import core_verilog
+from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS
-from fanin.fpga.families import ECP5, ICE40, XC7, Device
+from fanin.fpga.families import ECP5, GOWIN, ICE40, XC7, Device
 from fanin.fpga.synthesis import Area, synthesise
-from fanin.hdl.link import Link
 from fanin.sim import pins
 from fanin.tools import yowasp
 from fanin.tools.process import TimeLimitError
-from tests.support import random_design
+from tests.support import model_of, random_design
 
 ICEBREAKER = BOARDS["icebreaker"]
 
 
-@pytest.mark.parametrize("family", [ICE40, ECP5, XC7], ids=lambda family: family.name)
+def board_target(design, board):
+    return Order.of(board).target(model_of(design))
+
+
+@pytest.mark.parametrize("family", [ICE40, ECP5, GOWIN, XC7], ids=lambda family: family.name)
 def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
     design = random_design(tuple_size=family.lut_inputs)
     netlist, planned = synthesise(core_verilog(design), family), {}
@@ -38,26 +41,20 @@ def test_whatever_takes_a_luts_place_counts_as_one():
     assert (area.luts, area.flip_flops, area.ram_bits) == (12, 3, 18_432)
 
 
-def test_pins_and_clocks():
-    assert (ICEBREAKER.clock_hz, ICEBREAKER.pins) == (12e6, {"clk": "35", "rx": "6", "tx": "9"})
-    ulx3s = BOARDS["ulx3s-25f"]
-    assert (ulx3s.clock_hz, ulx3s.pins) == (25e6, {"clk": "G2", "rx": "M1", "tx": "L4"})
-
-
-@pytest.mark.parametrize(
-    ("board", "library"), [("icebreaker", "ice40/cells_sim.v"), ("ulx3s-25f", "ecp5/cells_sim.v")]
-)
-def test_the_netlist_that_is_routed_answers_through_its_pins(board, library, tmp_path):
+def test_the_netlist_that_is_routed_answers_through_its_pins(tmp_path):
+    """On iCE40, test_readback.py goes further."""
+    board, library = "ulx3s-25f", "ecp5/cells_sim.v"
     design = random_design(scores_out=True)
     shutil.copy(board_target(design, BOARDS[board]).netlist(), tmp_path)
     script = f"""
         read_json top.json; delete =A:blackbox =A:whitebox
         read_verilog -defer +/{library}
-        hierarchy -top fanin_top; proc; flatten -wb; opt_clean -purge; hierarchy -top fanin_top
+        hierarchy -top fanin_board; proc; flatten -wb; opt_clean -purge; hierarchy -top fanin_board
+        rename fanin_board fanin_top
         write_verilog -noattr netlist.v
     """
     yowasp.yosys("Reading back", script, log=tmp_path / "log", seconds=600)
-    link = Link(design.ports, design.used_bits, BOARDS[board].clock_hz)
+    link = Order.of(BOARDS[board]).link(model_of(design))
     bench = pins.pins_bench(design, link, {"netlist.v": (tmp_path / "netlist.v").read_text()})
     result = bench.run(lambda: pins.requests(design, link, None, 0))
     assert result.passed, result.failure
