@@ -78,6 +78,10 @@ def renamed(verilog: str, name: str) -> str:
     return re.sub(rf"\b{CORE}(?=\b|{SEPARATOR})", name, verilog)
 
 
-def with_usual_top(verilog: str, name: str) -> str:
-    """``verilog`` with its top module, ``name``, called what benches and synthesis look for."""
+def with_usual_name(verilog: str, name: str) -> str:
+    """``verilog`` with the modules of ``name`` called what benches and synthesis look for.
+
+    A wire or a port may be called ``name`` too, so the top is renamed only where it is declared.
+    """
+    verilog = re.sub(rf"\b{name}(?={SEPARATOR})", CORE, verilog)
     return re.sub(rf"(\bmodule(?:\s|/\*.*?\*/|//.*\n)+){name}(?![\w$])", rf"\1{CORE}", verilog)

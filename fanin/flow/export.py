@@ -97,7 +97,10 @@ def replace_core(folder: Path, files: Mapping[str, str | bytes], top: str = CORE
     if changes(VERILOG_FILE) if top == CORE else before == CORE:
         stale += [*built_files(), TOP_FILE, LINK_FILE, *REPORT_FILES]
     if changes(f"{top}.v") or changes(MANIFEST_FILE):
-        stale += [name for name in companions(top).values() if is_generated(folder / name)]
+        # Those of another core go only if it has gone itself.
+        gone = [before] if before and not (folder / f"{before}.v").exists() else []
+        made = (name for core in {top, *gone} for name in companions(core).values())
+        stale += sorted(name for name in made if is_generated(folder / name))
     write_files(folder, files)
     stale = [name for name in stale if name not in files and (folder / name).is_file()]
     for name in stale:

@@ -10,7 +10,7 @@ from fanin.errors import InputError, VerificationError, counted
 from fanin.flow.export import MANIFEST_FILE, as_json, core_verilog
 from fanin.flow.manifest import bare, manifest, variant
 from fanin.hdl.design import Design, Ports
-from fanin.hdl.names import check_name, with_usual_top
+from fanin.hdl.names import check_name, with_usual_name
 from fanin.model import Model
 from fanin.sim import plan
 from fanin.sim.bench import Bench
@@ -81,7 +81,7 @@ def exported(model: Model, folder: Path) -> Subject:
     ports = replace(design.ports, probes=probes)
     if faults := list(_port_faults(module, ports)):
         raise VerificationError(f"{path} does not match its manifest: {'; '.join(faults)}")
-    return Subject(design, with_usual_top(verilog, top), ports, latency, interval)
+    return Subject(design, with_usual_name(verilog, top), ports, latency, interval)
 
 
 def _port_faults(module: Module, ports: Ports) -> Iterator[str]:

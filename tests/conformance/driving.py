@@ -40,7 +40,7 @@ def as_rows(schema, values, rng):
 
 def samples(subject, rng):
     """Batches of requests, each with the stimulus that the design makes of the same values."""
-    design, unit = subject.design, sample_beats(subject.design)
+    design, unit = subject.core, sample_beats(subject.core)
     # Zeros come first, since logic whose inputs never change may never be run, and stay X.
     batches = [0 * design.random_values(rng, 1), design.random_values(rng, ROWS)]
     for _, corner in itertools.islice(design.corners(rng), 2):
@@ -54,7 +54,7 @@ def samples(subject, rng):
 
 def lessons(subject, rng):
     """Raw targets, so that the golden model has a say in how the manifest describes them."""
-    design = subject.design
+    design = subject.core
     if "learn" in design.commands:
         X, requests = as_rows(subject.model.schema, design.random_values(rng, ROWS), rng)
         y, (target,) = design.random_targets(rng, ROWS), design.commands["learn"].inputs
@@ -64,7 +64,7 @@ def lessons(subject, rng):
 
 def commands(subject, rng):
     """Every command in a few orders, on operands that they share so that each shows the last."""
-    design, sink = subject.design, subject.design.ports.input
+    design, sink = subject.core, subject.core.ports.input
     for turn in range(4 if design.commands else 0):
         codes = {field.name: int(rng.integers(1 << field.width)) for field in sink.operands}
         for name in np.roll(list(design.commands)[:: (-1) ** turn], turn).tolist():
@@ -97,7 +97,7 @@ def run_host(subject, requests, folder):
 
 
 def check_driving(subject, folder):
-    design, rng = subject.design, np.random.default_rng(0)
+    design, rng = subject.core, np.random.default_rng(0)
     batches = [batch for make in (samples, lessons, commands) for batch in make(subject, rng)]
     replies = iter(run_host(subject, [each for batch, _ in batches for each in batch], folder))
     state, source = design.initial_state(), design.ports.output

@@ -18,6 +18,7 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
 PERIOD = 2
+PACKET = 3
 
 
 def put(word, field, x):
@@ -63,6 +64,16 @@ def reply(manifest, request, word):
     values = {field["name"]: get(word, field) for field in own or manifest["outputs"]}
     labelled = "labels" in manifest and not own
     return {"values": values, "label": manifest["labels"][values["class"]] if labelled else None}
+
+
+def bus_beats(manifest, word):
+    """A sample's ``tdata``, beat by beat."""
+    bits, count = manifest["input_bits"], manifest.get("bus", {}).get("input_beats", 1)
+    return [word >> bits * beat & 2**bits - 1 for beat in range(count)]
+
+
+def on_first_beats(users, beats):
+    return [user * (beat == 0) for user in users for beat in range(beats)]
 
 
 def pauses(seed):
@@ -121,9 +132,11 @@ async def drive(dut):
     wires = Wires(dut, manifest)
     cocotb.start_soon(wires.watch())
 
-    # What cocotbext-axi calls a frame ends at `tlast`: a line of video, or else one beat.
-    length = manifest.get("frame", {}).get("width", 1)
-    lines = [range(first, first + length) for first in range(0, len(requests), length)]
+    # What cocotbext-axi calls a frame ends at `tlast`: a line of video, a packet, or else one beat.
+    bus = manifest.get("bus", {})
+    length = manifest.get("frame", {}).get("width", PACKET if bus else 1)
+    going, coming = bus.get("input_beats", 1), bus.get("output_beats", 1)
+    lines = [range(len(requests))[at : at + length] for at in range(0, len(requests), length)]
     marks = [[tuser(manifest, requests[at], at) for at in line] for line in lines]
     slowest = max([each["cycles"] for each in manifest.get("command_details", {}).values()] or [1])
     patience = 50 * (manifest["latency"] + length * manifest["interval"] + slowest)
@@ -133,16 +146,19 @@ async def drive(dut):
             if requests[line[0]].get("idle_x") and not wires.idle_x:
                 await source.wait()
                 wires.idle_x = True
-            words = [tdata(manifest, requests[at]) for at in line]
-            await source.send(AxiStreamFrame(words, tuser=users))
+            words = [w for at in line for w in bus_beats(manifest, tdata(manifest, requests[at]))]
+            await source.send(AxiStreamFrame(words, tuser=on_first_beats(users, going)))
 
     cocotb.start_soon(send())
     replies = []
     for line, users in zip(lines, marks, strict=True):
         got = await with_timeout(sink.recv(compact=False), PERIOD * patience)
-        assert len(got.tdata) == length, f"tlast came after {len(got.tdata)} beats"
-        assert "frame" not in manifest or got.tuser == users, f"tuser is {got.tuser}"
-        replies += [reply(manifest, requests[at], w) for at, w in zip(line, got.tdata, strict=True)]
+        assert len(got.tdata) == len(line) * coming, f"tlast came after {len(got.tdata)} beats"
+        marked = on_first_beats(users, coming)
+        assert "frame" not in manifest or got.tuser == marked, f"tuser is {got.tuser}"
+        parts = [w << manifest["output_bits"] * (at % coming) for at, w in enumerate(got.tdata)]
+        words = [sum(parts[first : first + coming]) for first in range(0, len(parts), coming)]
+        replies += [reply(manifest, requests[at], w) for at, w in zip(line, words, strict=True)]
     await ClockCycles(dut.clk, 2 * manifest["latency"] + 30)
     assert sink.empty(), "A surplus beat came"
     assert "fanin" not in sys.modules

@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 
 import fanin
 from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE
+from fanin.flow.manifest import bare
+from fanin.flow.manifest import variant as exported_design
 from fanin.hdl.design import Design
 from tests.conformance.strategies import STRATEGIES, Recipe
 
@@ -18,16 +20,21 @@ CANDIDATES = 50
 
 @dataclass(frozen=True)
 class Subject:
-    """``design`` is what was exported into ``folder``: the model's, perhaps with its scores."""
+    """``design`` is what was exported into ``folder``: the model's, or a variant of it."""
 
     model: fanin.Model
     design: Design
     folder: Path
 
     @classmethod
-    def exported(cls, model, folder, *, scores=False):
-        fanin.rtl(model, folder, scores=scores)
-        return cls(model, model.design.with_scores() if scores else model.design, folder)
+    def exported(cls, model, folder, **options):
+        fanin.rtl(model, folder, **options)
+        return cls(model, exported_design(model, **options), folder)
+
+    @property
+    def core(self):
+        """The design behind any bus."""
+        return bare(self.design)
 
     @property
     def verilog(self):
@@ -39,7 +46,7 @@ class Subject:
 
     @property
     def scores(self):
-        return self.design is not self.model.design
+        return self.core is not self.model.design
 
 
 def recipes(kind, variant, example):
@@ -62,13 +69,13 @@ def is_lively(design):
     return np.unique(answers, return_counts=True)[1].max() <= 0.9 * len(answers)
 
 
-def draw(kind, variant, example, folder):
+def draw(kind, variant, example, folder, **options):
     for recipe in recipes(kind, variant, example):
         # Shown with any failure, and enough to make the model again.
         print(recipe)
         model = recipe.model()
         if is_lively(model.design):
-            return Subject.exported(model, folder, scores=recipe.scores)
+            return Subject.exported(model, folder, scores=recipe.scores, **options)
     raise AssertionError(f"Every {kind} of the variant {variant!r} nearly always gives one answer")
 
 

@@ -31,17 +31,18 @@ def outcomes(subject, blocks):
 
 
 def measure(subject):
-    """The latency, and the cycles that a beat takes, for samples (None) and for each command."""
-    design, rng = subject.design, np.random.default_rng(0)
+    """The latency, and the cycles that a sample takes, for samples (None) and for each command."""
+    design, rng = subject.core, np.random.default_rng(0)
     samples = design.encode(design.random_values(rng, 4 * design.latency + 32)).beats
     sink = design.ports.input
     runs = {None: samples} | {
         name: sink.pack(sink.unpack(samples), user=command.code)
         for name, command in design.commands.items()
     }
+    carry = getattr(subject.design, "carry", lambda stimulus: stimulus)
     # Buffers flatter the start of a run alike, so the rate is from how much longer twice it takes.
     blocks = [
-        Block(name or "samples", Stimulus(np.tile(beats, (times, 1))))
+        Block(name or "samples", carry(Stimulus(np.tile(beats, (times, 1)))))
         for name, beats in runs.items()
         for times in (1, 2)
     ]
@@ -66,9 +67,12 @@ def check_timing(subject):
     for name, (reply, cycles) in measured.items():
         declared = manifest["command_details"][name]["cycles"]
         check(f"The command {name}", cycles, declared)
-        assert reply in (latency, latency + declared - 1), f"{name} replies after {reply} cycles"
+        late = subject.core.commands[name].cycles - 1
+        assert reply in (latency, latency + late), f"{name} replies after {reply} cycles"
     if measured:
         assert design.interval in [cycles for _, cycles in measured.values()], "The interval"
+    elif "bus" in manifest and design.frame and subject.core.interval > 1:
+        assert interval <= design.interval, "The interval, in which a bus may hide a pause"
     else:
         # A core that pauses between frames declares its mean, rounded up.
         check("The interval", math.ceil(interval) if design.frame else interval, design.interval)
@@ -86,5 +90,7 @@ def check_resets(subject):
             blocks.append(Block(f"after {count} beats and a reset", design.random_stimulus(rng, 8)))
     blocks += [Block("read back", stimulus) for stimulus in design.dump()]
     seen = outcomes(subject, blocks)
-    dropped = [outcome.sent - len(outcome.beats[OUTPUT]) for outcome in seen]
+    bus = subject.manifest.get("bus", {})
+    going, coming = bus.get("input_beats", 1), bus.get("output_beats", 1)
+    dropped = [each.sent / going - len(each.beats[OUTPUT]) / coming for each in seen]
     assert max(dropped) >= design.latency // design.interval - 1, "No reset met a full pipeline"

@@ -179,7 +179,7 @@ def test_a_new_core_does_not_stand_beside_an_old_bitstream(iris, tmp_path):
     assert not {"icebreaker.bin", "link.json"} & {path.name for path in tmp_path.iterdir()}
     fanin.rtl(iris, tmp_path)
     left = {path.name for path in tmp_path.iterdir()}
-    assert left == {"fanin_core.v", "manifest.json", "model.fanin"}
+    assert left - {p.name for p in tmp_path.glob("fanin_core*")} == {"manifest.json", "model.fanin"}
 
 
 @pytest.mark.parametrize(
