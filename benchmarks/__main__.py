@@ -10,6 +10,7 @@ from benchmarks import (
     comparators,
     cosimulation,
     learning,
+    link,
     pulses,
     roads,
     tuple_laws,
@@ -35,6 +36,8 @@ SUITES = {
     "pcnn-speed": pulses.speed,
     "pcnn-peer": pulses.peer,
     "pcnn-roads": roads.rows,
+    "link": link.rows,
+    "virtual-board": link.virtual,
 }
 
 

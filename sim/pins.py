@@ -39,10 +39,11 @@ class _AtPorts(Behaviour):
         return {OUTPUT: self._design.golden(state, values)[OUTPUT]}
 
 
-def session_on(line: SimulatedLine, link: Link) -> Session:
+def session_on(line: SimulatedLine, link: Link, delay: float = 0.0) -> Session:
     """A session that has been greeted by the top of ``link``, whose self-test has passed."""
-    session = Session(line, retry=link.quiet_seconds, patience=8 * link.quiet_seconds)
-    greeting = session.open(link.start_seconds + link.quiet_seconds)
+    retry = link.quiet_seconds + delay
+    session = Session(line, retry=retry, patience=8 * retry)
+    greeting = session.open(link.start_seconds + retry)
     if greeting is None:
         raise LinkError("The top sent no greeting")
     if greeting.identity != link.identity:
@@ -50,6 +51,28 @@ def session_on(line: SimulatedLine, link: Link) -> Session:
     if not (greeting.passed and line.led):
         raise LinkError("The top's self-test failed, or did not light the LED")
     return session
+
+
+@dataclass(frozen=True)
+class LineUse:
+    """Shares of the time, in the direction that has more to carry, and the beats in a second."""
+
+    busy: float
+    payload: float
+    beats_per_second: float
+
+
+def line_use(link: Link, sources: Mapping[str, str], beats: Beats, delay: float = 0.0) -> LineUse:
+    """Exchange ``beats`` with a host whose bytes set off ``delay`` seconds after it sends them."""
+    data, count = link.codec.encode(beats), len(beats) * link.codec.reply_bytes
+    with simulated_line(link, sources, delay=delay) as line:
+        session = session_on(line, link, delay)
+        started, sent, heard = line.now(), line.sent, line.heard
+        session.exchange(data, count)
+        seconds = line.now() - started
+        carried = line.sent - line.queued - sent if len(data) >= count else line.heard - heard
+    room = seconds * link.baud / 10
+    return LineUse(carried / room, max(len(data), count) / room, len(beats) / seconds)
 
 
 class _Host:

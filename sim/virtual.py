@@ -5,8 +5,9 @@ import os
 import select
 import threading
 import tty
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
 
 from fanin.hdl.link import Link
 from fanin.sim.line import simulated_line
@@ -20,16 +21,39 @@ _STEP_BYTES = 96
 
 
 class VirtualBoard:
-    """A serial program opens ``port``, at any baud rate. The clock stops while nothing happens."""
+    """A context in which a serial program can open ``port``, at any baud rate.
+
+    ``sources`` hold the top and the core. ``faults`` is the chance that a byte is damaged. The
+    clock stops while nothing happens.
+    """
 
     def __init__(
-        self, link: Link, sources: Mapping[str, str], noise: tuple[Noise, Noise], terminal: int
+        self, link: Link, sources: Mapping[str, str], *, faults: float = 0.0, seed: int = 0
     ) -> None:
-        self.link, self._sources, self.port = link, sources, os.ttyname(terminal)
+        self.link, self._sources = link, sources
         #: What befalls the bytes in each direction.
-        self.to_board, self.to_host = noise
-        self._chip, self._lock = contextlib.ExitStack(), threading.Lock()
-        self._stop, self._serving = threading.Event(), Future[None]()
+        self.to_board, self.to_host = Noise(faults, [seed, 0]), Noise(faults, [seed, 1])
+        self._lock, self._stop = threading.Lock(), threading.Event()
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            # Holding the terminal's end open lets programs come and go.
+            master, terminal = os.openpty()
+            stack.callback(os.close, master)
+            stack.callback(os.close, terminal)
+            tty.setraw(terminal)
+            os.set_blocking(master, False)
+            self.port = os.ttyname(terminal)
+            self._chip = stack.enter_context(contextlib.ExitStack())
+            self.reset()
+            self._serving = stack.enter_context(ThreadPoolExecutor(1)).submit(self._serve, master)
+            stack.callback(self._stop.set)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+        self.wait()
 
     @property
     def led(self) -> bool:
@@ -73,26 +97,3 @@ class VirtualBoard:
             # A bridge, too, drops what nobody reads.
             with contextlib.suppress(BlockingIOError):
                 os.write(master, self.to_host(heard))
-
-
-@contextlib.contextmanager
-def virtual_board(
-    link: Link, sources: Mapping[str, str], *, faults: float = 0.0, seed: int = 0
-) -> Iterator[VirtualBoard]:
-    """``sources`` hold the top and the core. ``faults`` is the chance that a byte is damaged."""
-    noise = Noise(faults, [seed, 0]), Noise(faults, [seed, 1])
-    with contextlib.ExitStack() as stack:
-        # Holding the terminal's end open lets programs come and go.
-        master, terminal = os.openpty()
-        stack.callback(os.close, master)
-        stack.callback(os.close, terminal)
-        tty.setraw(terminal)
-        os.set_blocking(master, False)
-        board = VirtualBoard(link, sources, noise, terminal)
-        stack.enter_context(board._chip)
-        board.reset()
-        pool = stack.enter_context(ThreadPoolExecutor(1))
-        stack.callback(board._stop.set)
-        board._serving = pool.submit(board._serve, master)
-        yield board
-    board.wait()

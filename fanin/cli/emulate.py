@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import fanin
-from fanin.cli.options import BOARDS, Json, ModelFile, Seed
+from fanin.cli.options import BOARDS, Json, ModelFile, Seed, given
 from fanin.cli.reply import command
 from fanin.errors import FaninError
 
@@ -28,18 +28,16 @@ def emulate(
     as_json: Json = False,
 ) -> None:
     """Run a virtual board behind a pseudo-terminal, until Ctrl-C."""
-    with contextlib.ExitStack() as stack:
-        with command(as_json) as reply:
-            running = stack.enter_context(
-                fanin.emulate(model, board=board, clock=clock, baud=baud, faults=faults, seed=seed)
-            )
-            reply.give({"port": running.port, **running.link.described()}, f"{running.port}\n")
-        try:
-            sys.stdout.flush()
-            fanin.progress.announce(f"The board is on {running.port}. Ctrl-C stops it.")
-            running.wait()
-        except KeyboardInterrupt:
-            pass
-        except FaninError as error:
-            fanin.progress.announce(f"Error: {error}")
-            raise typer.Exit(error.status) from None
+    try:
+        with contextlib.ExitStack() as stack:
+            with command(as_json) as reply:
+                options = {"clock": clock, "baud": baud, "faults": faults, "seed": seed}
+                running = stack.enter_context(fanin.emulate(model, board=board, **given(**options)))
+                reply.give({"port": running.port, **running.link.described()}, f"{running.port}\n")
+            with contextlib.suppress(KeyboardInterrupt):
+                sys.stdout.flush()
+                fanin.progress.announce(f"The board is on {running.port}. Ctrl-C stops it.")
+                running.wait()
+    except FaninError as error:
+        fanin.progress.announce(f"Error: {error}")
+        raise typer.Exit(error.status) from None

@@ -123,8 +123,7 @@ class Connection:
     def outputs(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """The output fields for rows of raw values."""
         design = self.model.design
-        if self._half_taught:
-            raise LinkError("The board's last lesson was cut short. Connect again.")
+        self._check_whole()
         stimuli = map(design.encode, design.batches(values))
         return design.ports.output.values(self._ask("Asking the board", stimuli, len(values)))
 
@@ -132,11 +131,16 @@ class Connection:
         self, design: RamDesign, lessons: Iterable[Stimulus], count: int
     ) -> tuple[RamDesign, Beats]:
         """Send ``count`` commands. Returns ``design`` as they leave it, and their replies."""
+        self._check_whole()
         self._half_taught = True
         replies = self._ask("Teaching the board", lessons, count)
         taught = self._read_back(design)
         self.model, self._half_taught = replace(self.model, design=taught), False
         return taught, replies
+
+    def _check_whole(self) -> None:
+        if self._half_taught:
+            raise LinkError("The board's last lesson was cut short. Connect again.")
 
     def _settle(self, design: RamDesign, tables: str) -> None:
         if tables == "load":

@@ -1,12 +1,10 @@
 """A virtual board: the top that a build would make, behind a pseudo-terminal."""
 
-from contextlib import AbstractContextManager
-
 from fanin.flow.export import TOP_FILE, VERILOG_FILE, core_verilog
 from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.order import Order
 from fanin.fpga.boards import BoardSource, find_board
-from fanin.sim.virtual import VirtualBoard, virtual_board
+from fanin.sim.virtual import VirtualBoard
 
 
 def emulate(
@@ -17,7 +15,7 @@ def emulate(
     baud: int | None = None,
     faults: float = 0.0,
     seed: int = 0,
-) -> AbstractContextManager[VirtualBoard]:
+) -> VirtualBoard:
     """A context in which the board runs under Verilator. Its ``port`` is a device's path.
 
     ``clock`` and ``baud`` are as for :func:`build`, but nothing is synthesised, so the design need
@@ -27,4 +25,4 @@ def emulate(
     link = Order.of(find_board(board), clock=clock, baud=baud).link(opened)
     opened.design.check_simulable()
     sources = {VERILOG_FILE: core_verilog(opened.design), TOP_FILE: link.verilog()}
-    return virtual_board(link, sources, faults=faults, seed=seed)
+    return VirtualBoard(link, sources, faults=faults, seed=seed)

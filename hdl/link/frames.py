@@ -64,7 +64,7 @@ class Frame:
     def __bytes__(self) -> bytes:
         upper = self.number % 2**NUMBER_BITS | self.flags << NUMBER_BITS
         header = self.position % 2**POSITION_BITS | upper << POSITION_BITS
-        body = header.to_bytes(HEADER_BYTES, "little") + self.payload
+        body: bytes = header.to_bytes(HEADER_BYTES, "little") + self.payload
         body += zlib.crc32(body).to_bytes(CRC_BYTES, "little")
         for special in (ESCAPE, END):
             body = body.replace(bytes([special]), bytes([ESCAPE, special ^ FLIP]))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal, Value, unsigned
+from amaranth.hdl import Cat, Module, Signal, unsigned
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -37,7 +37,7 @@ def buffer(m: Module) -> tuple[Any, Any]:
     return ram.write_port(), ram.read_port()
 
 
-def _after(address: Any, steps: int = 1) -> Value:
+def _after(address: Any, steps: int = 1) -> Any:
     """Addresses follow x⁹ + x⁵ + 1, so that a step costs one LUT and not nine."""
     bits = list(address)
     for _ in range(steps):
@@ -45,7 +45,7 @@ def _after(address: Any, steps: int = 1) -> Value:
     return Cat(bits)
 
 
-def _before(address: Any, steps: int) -> Value:
+def _before(address: Any, steps: int) -> Any:
     bits = list(address)
     for _ in range(steps):
         bits = [~(bits[-1] ^ bits[3]), *bits[:-1]]
@@ -78,7 +78,8 @@ class Inbox(wiring.Component):
         m.d.comb += [checksum.byte.eq(byte), checksum.start.eq(got), checksum.clear.eq(ended)]
 
         # Bit k says that the frame has more than k bytes.
-        longer, header = Signal(frames.HEADER_BYTES + frames.CRC_BYTES + 1), Signal(HEADER)
+        longer = Signal(frames.HEADER_BYTES + frames.CRC_BYTES + 1)
+        header: Any = Signal(HEADER)
         in_payload, good = longer[frames.HEADER_BYTES - 1], Signal()
         with m.If(got):
             m.d.sync += longer.eq(Cat(1, longer))

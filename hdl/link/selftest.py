@@ -40,6 +40,10 @@ def _next_signature(bits: list[Any], reply: list[Any]) -> list[Any]:
     return mixed
 
 
+def _bits(value: Any) -> list[Any]:
+    return list(value)
+
+
 def _number(bits: list[int]) -> int:
     return sum(bit << at for at, bit in enumerate(bits))
 
@@ -130,7 +134,7 @@ class Tester(wiring.Component):
         sent, noise, row = Signal(range(test.beats + 1)), Signal(_NOISE_BITS), Signal(3, init=1)
         step, first = self.valid & self.taken, Signal(init=1)
         with m.If(step):
-            m.d.sync += [sent.eq(sent + 1), noise.eq(Cat(_next_noise(list(noise)))), first.eq(0)]
+            m.d.sync += [sent.eq(sent + 1), noise.eq(Cat(_next_noise(_bits(noise)))), first.eq(0)]
             m.d.sync += [row.eq(row + (row != 0)), self.valid.eq(sent != test.beats - 1)]
         m.d.comb += self.noise.eq(noise)
         with m.Switch(row):
@@ -148,7 +152,7 @@ class Tester(wiring.Component):
             m.d.sync += cycles.eq(cycles + 1)
             last = self.replied & (received == test.replies - 1)
             with m.If(self.replied):
-                mixed = Cat(_next_signature(list(signature), list(self.reply)))
+                mixed = Cat(_next_signature(_bits(signature), _bits(self.reply)))
                 m.d.sync += [received.eq(received + 1), signature.eq(mixed), whole.eq(last)]
             with m.If(last | (cycles == test.most_cycles - 1)):
                 m.d.sync += [self.running.eq(0), self.valid.eq(0), self.done.eq(1)]
