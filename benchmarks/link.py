@@ -29,6 +29,7 @@ def _models(workspace: Workspace) -> dict[str, fanin.Model]:
         "`regression`, diabetes": fanin.train("diabetes", kind="regression", board=_BOARD),
         "`comparator`, 4 bits": fanin.new("comparator", bits=4),
         "`pcnn`, 64×48, 16 steps": fanin.new("pcnn", width=64, height=48),
+        "`pcnn`, 64×48, 6 bands": fanin.new("pcnn", width=64, height=48, bands=6),
     }
 
 

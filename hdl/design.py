@@ -215,6 +215,15 @@ class Design(Behaviour):
         )
 
     @property
+    def telling_bits(self) -> tuple[int, ...]:
+        """The bits of an output beat from which :meth:`completed` can work out the rest."""
+        return tuple(range(self.ports.output.beat_bits))
+
+    def completed(self, replies: Beats) -> Beats:
+        """Whole output beats, from ones that have only their telling bits and start any frame."""
+        return replies
+
+    @property
     @abstractmethod
     def summary(self) -> str:
         """The structure in one line, for a report."""

@@ -34,7 +34,8 @@ def identity(model: Model) -> frames.Identity:
         (signals, [(int(field.lsb), int(field.width)) for field in fields + operands])
         for signals, fields, operands in streams
     ]
-    wire = json.dumps([frames.VERSION, design.kind, design.used_bits, layout], default=int)
+    carried = design.used_bits, design.telling_bits
+    wire = json.dumps([frames.VERSION, design.kind, carried, layout], default=int)
     return frames.Identity(
         hashlib.sha256(wire.encode() + modelfile.design_json(blank)).digest()[
             : frames.DESIGN_BYTES

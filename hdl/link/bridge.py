@@ -48,7 +48,7 @@ class Bridge(wiring.Component):
                 "tx": Out(1, init=1),
                 "led": Out(1),
                 "reset": Out(1),
-                "requests": Out(stream.Signature(unsigned(len(codec.used_bits)))),
+                "requests": Out(stream.Signature(unsigned(len(codec.request_bits)))),
                 "replies": In(stream.Signature(unsigned(codec.ports.output.beat_bits))),
             }
         )
@@ -98,7 +98,7 @@ class Bridge(wiring.Component):
             m.d.sync += request.eq(Cat(request[8:], byte) ^ tester.pattern)
         gathered = self._count(m, codec.request_bytes, takes, serving)[1]
         m.d.sync += full.eq(serving & (takes & gathered | full & ~self.requests.ready))
-        data = sum(bit < codec.ports.input.data_bits for bit in codec.used_bits)
+        data = sum(bit < codec.ports.input.data_bits for bit in codec.request_bits)
         side_band = Mux(tester.running, tester.marks, request[data:])
         m.d.comb += [
             self.requests.payload.eq(Cat(request[:data], side_band)),
@@ -111,7 +111,7 @@ class Bridge(wiring.Component):
         gives = turn & serving & self.replies.valid
         moves = gives & outbox.i.ready
         index, last = self._count(m, codec.reply_bytes, moves, serving)
-        reply = self.replies.payload.word_select(index, 8)
+        reply = Cat(self.replies.payload[bit] for bit in codec.reply_bits).word_select(index, 8)
         m.d.comb += [
             outbox.i.payload.eq(Mux(serving, reply, greeting.word_select(said, 8))),
             outbox.i.valid.eq(gives | says),

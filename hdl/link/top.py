@@ -49,17 +49,17 @@ class Link:
 
     def described(self) -> dict[str, Any]:
         """What ``link.json`` holds."""
-        sink, source = self.codec.ports.input, self.codec.ports.output
+        sink = self.codec.ports.input
         return {
             "protocol": frames.VERSION,
             "baud": self.baud,
             "design_digest": self.identity.design.hex(),
             "tables_digest": self.identity.tables.hex(),
-            "request_bits": self.codec.used_bits,
+            "request_bits": self.codec.request_bits,
             "request_bytes": self.codec.request_bytes,
+            "reply_bits": self.codec.reply_bits,
             "reply_bytes": self.codec.reply_bytes,
             "request_side_band": {field.name: field.lsb for field in sink.side_band},
-            "reply_side_band": {field.name: field.lsb for field in source.side_band},
             "window_frames": frames.WINDOW_FRAMES,
             "request_payload": frames.REQUEST_PAYLOAD,
             "reply_buffer": frames.BUFFER_BYTES,
@@ -96,7 +96,7 @@ class Link:
         m.submodules.link = bridge = self._bridge(self_test=True)
         requests, replies = bridge.requests, bridge.replies
         sink, source = verilog.add_core(
-            m, ports, self.codec.used_bits, requests.payload, bridge.reset
+            m, ports, self.codec.request_bits, requests.payload, bridge.reset
         )
         m.d.comb += [
             sink["valid"].eq(requests.valid),

@@ -279,6 +279,18 @@ class PcnnDesign(Design):
             np.cumsum(pulses.sum(axis=0), axis=1, out=fields[2 * self.bands + step])
         return fields.reshape(len(fields), -1).T
 
+    @property
+    def telling_bits(self) -> tuple[int, ...]:
+        pulses = self.ports.output.fields[self.bands : 2 * self.bands]
+        return tuple(range(pulses[0].lsb, pulses[-1].span.stop))
+
+    def completed(self, replies: Beats) -> Beats:
+        source, count = self.ports.output, len(replies)
+        words = source.view(source.fields[self.bands : 2 * self.bands]).unpack(replies)
+        words = np.pad(words, ((0, -count % self._pixels), (0, 0)))
+        fired = np.array([(words >> step & 1).astype(np.uint8) for step in range(self.steps)])
+        return source.pack(self._outputs(fired)[:count], **self._marks(count))
+
     def _probes(self, steps: list[list[NDArray[Any]]]) -> Iterator[tuple[str, NDArray[Any]]]:
         """Each probe's beats × fields, from each step's shown variables."""
         by_step: Any = (np.stack(variables, axis=-1) for variables in steps)

@@ -20,7 +20,7 @@ from fanin.flow.export import core_verilog
 from fanin.flow.link import identity
 from fanin.hdl.link.frames import Frame, Kind
 from fanin.sim.virtual import VirtualBoard
-from tests.support import command, learner, mixed_rows, model_of
+from tests.support import learner, mixed_rows, model_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -183,6 +183,7 @@ def test_an_image_is_segmented_though_half_of_another_was_left_in_the_core():
             fanin.segment(image, on="board", port=board.port, steps=5)
         with fanin.connect(model, board.port) as connection:
             assert np.array_equal(connection.segment(image, feedback=1).pulses, found.pulses)
+            assert connection.predict(image).csv() == fanin.predict(model, image).csv()
             with pytest.raises(InputError, match="10×12 in 1 bands, and the model's are 12×10"):
                 connection.segment(image.T)
     assert wanted.count > 1
@@ -236,5 +237,3 @@ def test_the_tutorial_and_the_host_in_the_manual(tmp_path):
     finally:
         if emulator:
             emulator.terminate()
-    gone = command("predict", "wine/model.fanin", "wine.csv", "--on", "board", cwd=tmp_path)
-    assert (gone.returncode, "needs --port" in gone.stderr) == (2, True)

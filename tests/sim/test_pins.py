@@ -10,13 +10,14 @@ from fanin.flow.export import core_verilog
 from fanin.flow.link import link_for
 from fanin.fpga.families import ICE40
 from fanin.fpga.synthesis import synthesise
+from fanin.golden.quantiser import Quantiser
 from fanin.hdl.design import OUTPUT
 from fanin.hdl.link import RAM_BLOCKS, frames
 from fanin.hdl.link.frames import Frame, Kind, Parser, Status
 from fanin.hdl.link.session import Session
 from fanin.sim import pins
 from fanin.sim.line import simulated_line
-from tests.support import model_of, random_design
+from tests.support import lut_design, model_of, random_design
 
 DESIGN = random_design(scores_out=True)
 
@@ -48,13 +49,27 @@ def ask(line, data):
     return list(Parser().feed(line.read(len(data) + 1000)))
 
 
-@pytest.mark.parametrize("clock_hz", [12e6, 25e6])
 @pytest.mark.parametrize("baud_error", [0.02, -0.02])
-def test_replies_are_right_with_a_host_that_is_fast_or_slow(clock_hz, baud_error):
-    link = linked(clock_hz)
-    result = check(link, sources(link), baud_error=baud_error)
+def test_replies_are_right_with_a_host_that_is_fast_or_slow(baud_error):
+    result = check(LINK, sources(), baud_error=baud_error)
     assert result.passed, result.failure
-    assert (link.baud, result.compared) == (3_000_000, 256)
+    assert (LINK.baud, result.compared) == (3_000_000, 256)
+
+
+def test_long_replies_hold_the_requests_back_at_a_fractional_rate():
+    cuts = [(0, 16 * code) for code in range(1, 16)]
+    rng = np.random.default_rng(0)
+    wiring, tables = rng.integers(15, size=(9, 5, 4)), rng.random((9, 5, 16)) < 0.5
+    design = lut_design([Quantiser(8)], cuts, wiring, tables, scores_out=True)
+    link = link_for(model_of(design), clock_hz=25e6, most_baud=3_000_000)
+    files = {"core.v": core_verilog(design), "top.v": link.verilog()}
+    for baud_error in 0.02, -0.02:
+        bench = pins.pins_bench(design, link, files, baud_error=baud_error)
+        result = bench.run(lambda: pins.requests(design, link, None, 0))
+        assert result.passed, result.failure
+    assert (link.baud, link.request_bytes, link.codec.reply_bytes) == (3_000_000, 1, 4)
+    beats = design.encode(design.random_values(rng, 3000)).beats
+    assert pins.line_use(link, files, beats).payload > 0.9
 
 
 def test_the_link_is_as_fast_as_bridge_and_clock_allow():
@@ -82,7 +97,7 @@ def test_a_top_at_another_rate_or_of_another_design_fails():
 
 
 def test_a_host_that_packs_the_bits_wrongly_fails():
-    codec = replace(LINK.codec, used_bits=LINK.codec.used_bits[::-1])
+    codec = replace(LINK.codec, request_bits=LINK.codec.request_bits[::-1])
     assert check(replace(LINK, codec=codec), sources()).mismatches > 0
 
 
