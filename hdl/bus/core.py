@@ -3,12 +3,16 @@
 from typing import TYPE_CHECKING, Any
 
 from amaranth.hdl import Cat, Module, Signal, Value
+from amaranth.lib.fifo import SyncFIFOBuffered
 
 from fanin.hdl.bus.gearing import Gatherer, Splitter
 from fanin.hdl.core import Core
 
 if TYPE_CHECKING:
     from fanin.hdl.bus.design import BusDesign
+
+#: Cycles through a ``SyncFIFOBuffered``.
+FIFO_LATENCY = 2
 
 
 class BusCore(Core):
@@ -35,14 +39,23 @@ class BusCore(Core):
             Value.cast(core.i.payload).eq(gatherer.o.payload),
             core.i.valid.eq(gatherer.o.valid & room),
             gatherer.o.ready.eq(core.i.ready & room),
-            splitter.i.valid.eq(core.o.valid),
-            core.o.ready.eq(splitter.i.ready),
             self.o.payload.eq(splitter.o.payload),
             self.o.valid.eq(splitter.o.valid),
             splitter.o.ready.eq(self.o.ready),
         ]
         last = [] if video else [self._carried(m, gatherer.o.payload.last, room)]
-        m.d.comb += splitter.i.payload.as_value().eq(Cat(core.o.payload, *last))
+        reply, valid, ready = Cat(core.o.payload, *last), core.o.valid, core.o.ready
+        if design.spare_replies:
+            m.submodules.spare = fifo = SyncFIFOBuffered(
+                width=len(reply), depth=design.spare_replies
+            )
+            m.d.comb += [fifo.w_data.eq(reply), fifo.w_en.eq(valid), ready.eq(fifo.w_rdy)]
+            reply, valid, ready = fifo.r_data, fifo.r_rdy, fifo.r_en
+        m.d.comb += [
+            splitter.i.payload.as_value().eq(reply),
+            splitter.i.valid.eq(valid),
+            ready.eq(splitter.i.ready),
+        ]
         return m
 
     def _carried(self, m: Module, last: Any, room: Signal) -> Any:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fanin.errors import InputError
 from fanin.golden.ram.room import Tables
 from fanin.hdl.beats import Beats, Field, Stream
-from fanin.hdl.bus.core import BusCore
+from fanin.hdl.bus.core import FIFO_LATENCY, BusCore
 from fanin.hdl.bus.gearing import Splitter, beat_count, gather, marked, side_bands, split
 from fanin.hdl.design import (
     OUTPUT,
@@ -33,6 +33,8 @@ WIDTHS = (8, 32, 64)
 State = tuple[Beats, Any]
 
 _PACKET_SAMPLES = 64
+# The depth of a block RAM. Only the worst case of fast linking would ask for more.
+_MOST_SPARE_REPLIES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,18 @@ class BusDesign(Design):
         return max(self.input_beats, self.output_beats)
 
     @property
+    def spare_replies(self) -> int:
+        """How many replies are stored, to keep the output busy while the core starts again.
+
+        A pipeline that stalls as a whole needs none. One that ends in a queue stops taking samples
+        when that fills, and the queue can run dry before the next has come through.
+        """
+        if self.core.independent or self.output_beats <= self.input_beats:
+            return 0
+        restart = self.core.latency - self.core.lead + self.input_beats
+        return min(restart // self.output_beats + 3, _MOST_SPARE_REPLIES)
+
+    @property
     def _spans_frames(self) -> bool:
         """Whether the first reply may wait on the gaps between a later frame's samples."""
         frame = self.frame
@@ -93,7 +107,8 @@ class BusDesign(Design):
     @property
     def latency(self) -> int:
         slowed = self.core.latency + 1 if self._spans_frames else self.core.lead
-        return self.core.latency + slowed * (self.input_beats - 1) + Splitter.latency
+        stored = FIFO_LATENCY if self.spare_replies else 0
+        return self.core.latency + slowed * (self.input_beats - 1) + stored + Splitter.latency
 
     @property
     def interval(self) -> int:

@@ -60,7 +60,7 @@ def gather(wide: Stream, bus: Stream, beats: Beats, *, video: bool) -> tuple[Bea
     return whole, beats[starts[-1] if unfinished else len(beats) :]
 
 
-def layout(port: Stream) -> data.StructLayout:
+def layout(port: Stream) -> Any:
     """A beat of ``port``, with a ``tlast`` in any case."""
     return data.StructLayout({"data": port.data_bits, "user": port.user_bits, "last": 1})
 

@@ -13,13 +13,14 @@ from tests.conformance.strategies import STRATEGIES
 from tests.conformance.timing import check_resets, check_timing
 
 #: Commands, video, and a core with no register: each takes its own way through the adapter.
-FEW = [("sllup", "plain", 0, 8), ("pcnn", "stream", 0, 8), ("comparator", "combinational", 0, 8)]
+FEW = [("sllup", "plain", 0, 8), ("pcnn", "stream", 1, 8), ("comparator", "combinational", 0, 8)]
 MORE = [
     (kind, variant, example, width)
     for example in range(1, int(os.environ.get("FANIN_EXAMPLES", 1)))
     for width in WIDTHS
     for kind, variants in STRATEGIES.items()
     for variant in variants
+    if (kind, variant, example, width) not in FEW
 ]
 
 

@@ -47,7 +47,11 @@ def measure(subject):
         for times in (1, 2)
     ]
     seen = outcomes(subject, blocks)
-    spans = [outcome.last_taken - outcome.first_taken for outcome in seen]
+    # A core that is held back by a narrow output takes its samples in bursts.
+    ends = [
+        each.last_taken if design is subject.design else each.times[OUTPUT][-1] for each in seen
+    ]
+    spans = [int(end) - outcome.first_taken for end, outcome in zip(ends, seen, strict=True)]
     return {
         name: (int(once.times[OUTPUT][0]) - once.first_taken, (long - short) / len(samples))
         for name, once, short, long in zip(runs, seen[::2], spans[::2], spans[1::2], strict=True)

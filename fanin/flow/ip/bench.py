@@ -16,7 +16,7 @@ _SAMPLES = 128
 #: Of larger frames, only the start of one is sent.
 _WHOLE_FRAME = 4096
 #: The replies to even that much are worked out for the whole frame.
-_LARGEST_FRAME = 2**21
+_LARGEST_FRAME = 2**20
 
 
 def files(core: NamedCore) -> dict[str, str]:
