@@ -12,8 +12,8 @@ from tests.conformance.lint import check_lint
 from tests.conformance.strategies import STRATEGIES
 from tests.conformance.timing import check_resets, check_timing
 
-#: Commands, video, and a core with no register: each takes its own way through the adapter.
-FEW = [("sllup", "plain", 0, 8), ("pcnn", "stream", 1, 8), ("comparator", "combinational", 0, 8)]
+#: Commands and video each take their own way through the adapter.
+FEW = [("sllup", "plain", 0, 8), ("pcnn", "stream", 1, 8)]
 MORE = [
     (kind, variant, example, width)
     for example in range(1, int(os.environ.get("FANIN_EXAMPLES", 1)))

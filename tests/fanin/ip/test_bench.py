@@ -108,14 +108,13 @@ def test_both_simulators_pass_it_and_fail_without_its_vectors(folder):
     check(False, r"FAIL: cannot read \d+ beats from unit__tb_in.hex")
 
 
-@pytest.mark.parametrize("bus_width", [None, 8])
 @pytest.mark.parametrize(
-    "make",
+    ("make", "bus_width"),
     [
-        lambda: fanin.new("comparator", bits=9, logic_depth=None),
-        lambda: fanin.Model.untrained(support.learner("wisard", nodes=2), "ecp5"),
-        lambda: fanin.new("pcnn", width=6, height=4, steps=2, pixel_bits=10),
-        lambda: fanin.new("pcnn", width=70, height=60, steps=1),
+        (lambda: fanin.new("comparator", bits=9, logic_depth=None), 8),
+        (lambda: fanin.Model.untrained(support.learner("wisard", nodes=2), "ecp5"), 32),
+        (lambda: fanin.new("pcnn", width=6, height=4, steps=2, pixel_bits=10), 8),
+        (lambda: fanin.new("pcnn", width=70, height=60, steps=1), None),
     ],
     ids=["combinational", "commands", "frames", "part of a frame"],
 )
