@@ -50,6 +50,10 @@ class Router:
     ram_placer: str = "heap"
     #: The Yosys command that puts buffers on the top's pins, if nextpnr does not.
     pads: str = ""
+    #: A file in this package, of techmap rules for cells that nextpnr should not see.
+    rules: str = ""
+    #: Whether nextpnr has a delay for the output of a block RAM.
+    times_ram: bool = True
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,8 @@ GW1NR_9 = Device(
     26,
     # Its blocks take the same shapes.
     ECP5_SHAPES,
-    'IO_LOC "clk" 52;\nIO_LOC "pin_in" 18;\nIO_LOC "pin_out" 17;\n',
+    # Amaranth calls the harness's input $signal.
+    'IO_LOC "clk" 52;\nIO_LOC "$signal" 18;\nIO_LOC "pin_out" 17;\n',
 )
 
 ICE40 = Family(
@@ -181,9 +186,11 @@ GOWIN = Family(
         logic_cell="LUT4",
         ram_cell="BSRAM",
         pads="iopadmap -bits -inpad IBUF O:I -outpad OBUF I:O A:top",
+        rules="gowin_luts.v",
+        times_ram=False,
     ),
     devices=(GW1NR_9,),
-    usual_delays=(2.0, 1.8),
+    usual_delays=(1.0, 1.6),
 )
 XC7 = Family(
     name="xc7",

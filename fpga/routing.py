@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib import resources
 from pathlib import Path
 
 from fanin import progress
@@ -27,6 +28,7 @@ read_rtlil -overwrite core.il
 hierarchy -top {top}
 setattr -mod -unset keep_hierarchy
 flatten
+{rules}
 opt_clean -purge
 write_json top.json
 """
@@ -48,6 +50,8 @@ class Routing:
     seed: int
     #: Which of nextpnr's two routers ran.
     router: str
+    #: Paths that ``fmax_mhz`` leaves out.
+    untimed: str | None = None
 
 
 @dataclass(frozen=True)
@@ -168,8 +172,10 @@ class Target:
         report = json.loads((folder / "report.json").read_text())
         fmax = min(clock["achieved"] for clock in report["fmax"].values())
         cells = report["utilization"][self.router.logic_cell]["used"]
+        blocks = report["utilization"].get(self.router.ram_cell, {}).get("used", 0)
+        untimed = "paths out of block RAM" if blocks and not self.router.times_ram else None
         routing = Routing(
-            self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router
+            self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router, untimed
         )
         return routing, folder / "routed.txt"
 
@@ -225,18 +231,25 @@ class Target:
 
     def netlist(self) -> Path:
         """The whole top, mapped and flattened, as Yosys JSON."""
-        synthesis = self.core.family.script(self.module)
-        script = _SCRIPT.format(synthesis=synthesis, pads=self.router.pads, top=self.module)
+        named = self.router.rules
+        rules = named and resources.files("fanin.fpga").joinpath(named).read_text()
+        script = _SCRIPT.format(
+            synthesis=self.core.family.script(self.module),
+            pads=self.router.pads,
+            rules=named and "techmap -map rules.v",
+            top=self.module,
+        )
 
         def make(folder: Path) -> None:
             (folder / "top.v").write_text(self.top)
+            (folder / "rules.v").write_text(rules)
             shutil.copy(self.core.path, folder / "core.il")
             with progress.step("Synthesising the top"):
                 yowasp.yosys("Synthesis", script, log=folder / "synthesis.log", seconds=SECONDS)
             (folder / "core.il").unlink()
 
         # The name of a cache entry is a digest of its content.
-        key = [self.top, self.core.path.parent.name, script]
+        key = [self.top, self.core.path.parent.name, script, rules]
         return cache.cached("builds/top", key, make) / "top.json"
 
     def _nextpnr(self, stage: str, options: Sequence[str], seconds: float) -> Path:

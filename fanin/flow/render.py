@@ -158,13 +158,18 @@ def build(result: "Build") -> Iterator[Line]:
     yield (
         "Bitstream",
         f"{result.bitstream}: {routing.cells:,} of {routing.cells_available:,} logic cells, "
-        f"{routing.fmax_mhz:.1f} MHz against a clock of {result.clock_mhz:g} MHz; "
+        f"{routing.fmax_mhz:.1f} MHz against a clock of {result.clock_mhz:g} MHz"
+        f"{_untimed(routing.untimed)}; "
         + (
             "loaded by openFPGALoader, and not tried"
             if result.programmed
             else "not tried on a board"
         ),
     )
+
+
+def _untimed(paths: str | None) -> str:
+    return f", without {paths}, which nextpnr does not time" if paths else ""
 
 
 def boards(known: "Iterable[BoardFacts]") -> Iterator[Line]:
@@ -212,7 +217,7 @@ def measurements(report: "Report") -> Iterator[Line]:
         setting += ", by nextpnr's quick router, which gives up some Fmax"
     elif timing.router is None:
         setting = f"from the delay of {timing.device}'s cells alone, with no layout"
-    yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, {setting}"
+    yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, {setting}{_untimed(timing.untimed)}"
     yield "Latency", f"{latency}: {number(timing.latency_ns)} ns{' at Fmax' * (report.latency > 0)}"
     yield "AT²", f"{number(timing.at2)} {timing.unit}·ns²"
 

@@ -73,6 +73,7 @@ def _timing(measured: Measurement, latency: int, area: Area, family: Family) -> 
         at2=round(at2) if routing else at2,
         device_luts=routing.cells_available if routing else None,
         device_share=area.luts / routing.cells_available if routing else None,
+        untimed=routing.untimed if routing else None,
     )
 
 

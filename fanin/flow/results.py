@@ -70,6 +70,8 @@ class Timing:
     at2: float
     device_luts: int | None
     device_share: float | None
+    #: Paths that ``fmax_mhz`` leaves out.
+    untimed: str | None = None
 
 
 @dataclass(frozen=True)

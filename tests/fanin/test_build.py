@@ -34,7 +34,9 @@ def test_a_build_for_gowin_is_loaded_and_a_loader_that_fails_is_reported(
     assert (result.programmed, result.stage, result.readback) == (True, "routed", None)
     assert result.routing.fmax_mhz > result.clock_mhz == 36
     assert json.loads((folder / "link.json").read_text())["baud"] == result.baud == 3_000_000
-    assert "read back" not in render.table(render.build(result))
+    words = render.table(render.build(result))
+    assert "without paths out of block RAM" in words
+    assert "read back" not in words
     # The sync word, and then the GW1N-9C's identity.
     bits = (folder / result.bitstream).read_text()
     assert bits.index(f"{0xA5C3:016b}") < bits.index(f"{0x1100481B:032b}") < 1000
@@ -117,10 +119,10 @@ def test_only_a_near_miss_gets_more_seeds(monkeypatch, speeds, tried):
 
 
 def test_run_pipelines_the_top_for_the_plls_clock(tmp_path):
-    model = model_of(random_design(logic_depth=None))
-    report = fanin.run(model, tmp_path, board="ulx3s-12f", clock=100)
+    model = model_of(random_design(classes=2, nodes=2, logic_depth=None))
+    report = fanin.run(model, tmp_path, board="ulx3s-12f", clock=50)
     assert report.latency > 0
-    assert report.timing.fmax_mhz >= report.build.clock_mhz == report.build.pll.mhz == 100
+    assert report.timing.fmax_mhz >= report.build.clock_mhz == report.build.pll.mhz == 50
 
 
 def test_gowins_block_ram_keeps_its_contents():

@@ -3,11 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+import fanin
 from fanin.errors import FitError
 from fanin.flow.export import core_verilog
 from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.families import ECP5, GOWIN, ICE40, XC7, Device
+from fanin.fpga.measure import measure
 from fanin.fpga.synthesis import Area, synthesise
 from fanin.sim import pins
 from fanin.tools import yowasp
@@ -33,6 +35,14 @@ def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
     assert 2 < luts.pop("control") <= 7
     assert luts == planned
     assert netlist.total.flip_flops == sum(area.flip_flops for area in netlist.stages.values()) > 0
+
+
+def test_on_gowin_a_path_through_narrow_luts_is_timed():
+    design = fanin.new("comparator", bits=32, fan_in=4).design
+    core = synthesise(core_verilog(design), GOWIN)
+    assert core.total.cells["LUT3"] > 10
+    # A register alone takes 1.4 ns, and a cycle here holds three LUTs of at least 0.6 ns.
+    assert 3 < measure(design, core, 0).period_ns < 20
 
 
 def test_whatever_takes_a_luts_place_counts_as_one():

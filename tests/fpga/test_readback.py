@@ -84,7 +84,9 @@ def test_trained_tables_in_block_ram_and_then_with_bits_flipped(tmp_path, monkey
     assert result.ram_bits_read_back >= 2 * 4096
 
     def one_bit(text):
-        return re.sub(r"(?m)(?<=^0{63})0(?=\n\.)", "8", text, count=1)
+        # A line that is not empty is of a RAM that is in use.
+        at = re.search(r"(?m)^(?!0{64})[0-9a-f]{64}$", text).start()
+        return f"{text[:at]}{int(text[at], 16) ^ 1:x}{text[at + 1 :]}"
 
     order = Order.of(BOARDS["ice40-hx8k"])
     wrong = edited((tmp_path / result.bitstream).read_bytes(), one_bit, tmp_path)
