@@ -15,8 +15,9 @@ from fanin.flow.link import link_for
 from fanin.fpga.families import ICE40
 from fanin.fpga.synthesis import synthesise
 from fanin.sim import pins
+from fanin.sim.resting import resting_sources
 
-_BOARD, _BYTES, _FAULTS = "icebreaker", 40_000, 1000
+_BOARD, _BYTES, _FAULTS = "icebreaker", 20_000, 1000
 _DELAYS = (0, 0.001, 0.016)
 
 
@@ -29,7 +30,7 @@ def _models(workspace: Workspace) -> dict[str, fanin.Model]:
         "`regression`, diabetes": fanin.train("diabetes", kind="regression", board=_BOARD),
         "`comparator`, 4 bits": fanin.new("comparator", bits=4),
         "`pcnn`, 64×48, 16 steps": fanin.new("pcnn", width=64, height=48),
-        "`pcnn`, 64×48, 6 bands": fanin.new("pcnn", width=64, height=48, bands=6),
+        "`pcnn`, 16×16, 6 bands": fanin.new("pcnn", width=16, height=16, bands=6),
     }
 
 
@@ -44,7 +45,7 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
         )
         sizes = link.codec.request_bytes, link.codec.reply_bytes
         beats = design.encode(design.random_values(np.random.default_rng(0), _BYTES // max(sizes)))
-        sources = {"core.v": core_verilog(design), "top.v": link.verilog()}
+        sources = resting_sources(link, core_verilog(design))
         uses = [pins.line_use(link, sources, beats.beats, delay) for delay in _DELAYS]
         yield {
             "Core": name,

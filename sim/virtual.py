@@ -5,13 +5,13 @@ import os
 import select
 import threading
 import tty
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 from fanin.hdl.link import Link
 from fanin.sim.line import simulated_line
 from fanin.sim.noise import Noise
+from fanin.sim.resting import resting_sources
 from fanin.tools.process import POLL_SECONDS
 
 # As in a serial driver, a writer is held up once this much waits for the line.
@@ -23,14 +23,12 @@ _STEP_BYTES = 96
 class VirtualBoard:
     """A context in which a serial program can open ``port``, at any baud rate.
 
-    ``sources`` hold the top and the core. ``faults`` is the chance that a byte is damaged. The
+    ``core`` is the Verilog behind the link. ``faults`` is the chance that a byte is damaged. The
     clock stops while nothing happens.
     """
 
-    def __init__(
-        self, link: Link, sources: Mapping[str, str], *, faults: float = 0.0, seed: int = 0
-    ) -> None:
-        self.link, self._sources = link, sources
+    def __init__(self, link: Link, core: str, *, faults: float = 0.0, seed: int = 0) -> None:
+        self.link, self._sources = link, resting_sources(link, core)
         #: What befalls the bytes in each direction.
         self.to_board, self.to_host = Noise(faults, [seed, 0]), Noise(faults, [seed, 1])
         self._lock, self._stop = threading.Lock(), threading.Event()

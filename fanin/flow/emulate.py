@@ -1,6 +1,6 @@
 """A virtual board: the top that a build would make, behind a pseudo-terminal."""
 
-from fanin.flow.export import TOP_FILE, VERILOG_FILE, core_verilog
+from fanin.flow.export import core_verilog
 from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.order import Order
 from fanin.fpga.boards import BoardSource, find_board
@@ -24,5 +24,4 @@ def emulate(
     seed, opened = checked_seed(seed), open_model(model)
     link = Order.of(find_board(board), clock=clock, baud=baud).link(opened)
     opened.design.check_simulable()
-    sources = {VERILOG_FILE: core_verilog(opened.design), TOP_FILE: link.verilog()}
-    return VirtualBoard(link, sources, faults=faults, seed=seed)
+    return VirtualBoard(link, core_verilog(opened.design), faults=faults, seed=seed)

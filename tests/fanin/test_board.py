@@ -88,6 +88,8 @@ def test_a_reset_is_noticed_and_so_is_the_loss_of_what_was_learnt(wisard, board)
     lesson = rows(50)
     with fanin.connect(wisard, board.port) as connection:
         taught = connection.learn(lesson)
+        # So the self-test had left the first tables as they were.
+        assert tables(taught) == tables(fanin.learn(wisard, lesson))
         board.reset()
         with pytest.raises(LinkError, match="was reset"):
             connection.predict(lesson[0])
@@ -142,7 +144,7 @@ def test_what_is_refused(wisard, iris, board, tmp_path):
 def test_a_board_that_failed_its_self_test_is_refused(wisard, board):
     emptied = core_verilog(wisard.design.untaught())
     with (
-        VirtualBoard(board.link, {"core.v": emptied, "top.v": board.link.verilog()}) as broken,
+        VirtualBoard(board.link, emptied) as broken,
         pytest.raises(VerificationError, match="failed its self-test"),
     ):
         fanin.connect(wisard, broken.port)
@@ -196,7 +198,7 @@ def test_the_clock_stops_while_the_line_is_quiet(wisard, board):
     while board.cycles != seen[-1] and len(seen) < 100:
         seen.append(board.cycles)
         threading.Event().wait(0.2)
-    assert board.cycles == seen[-1]
+    assert len(seen) < 100
     assert board.led
 
 
@@ -213,7 +215,13 @@ def test_the_tutorial_and_the_host_in_the_manual(tmp_path):
     try:
         for block in blocks("tutorial.md", "sh"):
             if block.startswith("fanin emulate"):
-                emulator = subprocess.Popen(block.split(), stdout=subprocess.PIPE, **options)
+                emulator = subprocess.Popen(
+                    block.split(),
+                    stdout=subprocess.PIPE,
+                    # A suite that runs in the background hands on an ignored Ctrl-C.
+                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                    **options,
+                )
                 port = emulator.stdout.readline().strip()
             else:
                 script = block.replace("/dev/pts/5", port)
