@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from fanin.errors import FaninError as FaninError
     from fanin.flow.build import boards as boards
     from fanin.flow.build import build as build
+    from fanin.flow.connection import connect as connect
     from fanin.flow.cosimulate import cosimulate as cosimulate
     from fanin.flow.doctor import doctor as doctor
+    from fanin.flow.emulate import emulate as emulate
     from fanin.flow.ip import rtl as rtl
     from fanin.flow.learn import learn as learn
     from fanin.flow.new import new as new
@@ -44,8 +46,10 @@ _HOMES = {
     "WisardClassifier": "golden.ram.classifier",
     "boards": "flow.build",
     "build": "flow.build",
+    "connect": "flow.connection",
     "cosimulate": "flow.cosimulate",
     "doctor": "flow.doctor",
+    "emulate": "flow.emulate",
     "learn": "flow.learn",
     "load": "modelfile",
     "new": "flow.new",

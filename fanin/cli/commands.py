@@ -17,8 +17,10 @@ from fanin.cli.options import (
     Folder,
     Json,
     Liberty,
+    Load,
     ModelFile,
     Output,
+    Port,
     Seed,
     Test,
     given,
@@ -91,7 +93,9 @@ def learn(
     model: ModelFile,
     data: Data,
     output: Output,
-    on: Annotated[str, Option(metavar="golden|rtl", help="What learns.")] = "golden",
+    on: Annotated[str, Option(metavar="golden|rtl|board", help="What learns.")] = "golden",
+    port: Port = None,
+    load: Load = False,
     clear: Annotated[bool, Option("--clear", help="Start from empty tables.")] = False,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Rows to measure on. [default: each, unlearnt]")
@@ -100,14 +104,21 @@ def learn(
 ) -> None:
     """Teach more rows to a wisard, regression or sllup."""
     with command(as_json) as reply:
-        _give_model(reply, fanin.learn(model, data, output, on=on, clear=clear, test=test), output)
+        taught = fanin.learn(
+            model, data, output, on=on, clear=clear, test=test, port=port, load=load
+        )
+        _give_model(reply, taught, output)
 
 
 @app.command(epilog="Example: fanin predict letter.fanin new.csv -o predictions.csv")
 def predict(
     model: ModelFile,
     data: Data,
-    on: Annotated[str, Option(metavar="golden|rtl|netlist", help="What computes them.")] = "golden",
+    on: Annotated[
+        str, Option(metavar="golden|rtl|netlist|board", help="What computes them.")
+    ] = "golden",
+    port: Port = None,
+    load: Load = False,
     family: Family = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
@@ -116,7 +127,7 @@ def predict(
 ) -> None:
     """Predict each row, as CSV."""
     with command(as_json) as reply:
-        result = fanin.predict(model, data, output, on=on, family=family)
+        result = fanin.predict(model, data, output, on=on, family=family, port=port, load=load)
         written = [("Predictions", f"{len(result.predictions):,} rows in {output}")]
         reply.give(result, written if output or as_json else result.csv())
 
