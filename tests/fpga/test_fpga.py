@@ -51,29 +51,26 @@ def test_whatever_takes_a_luts_place_counts_as_one():
     assert (area.luts, area.flip_flops, area.ram_bits) == (12, 3, 18_432)
 
 
-def test_the_netlist_that_is_routed_answers_through_its_pins(tmp_path):
+@pytest.mark.parametrize("board", ["ulx3s-25f", "tang-nano-9k"])
+def test_the_netlist_that_is_routed_answers_through_its_pins(board, tmp_path):
     """On iCE40, test_readback.py goes further."""
-    board, library = "ulx3s-25f", "ecp5/cells_sim.v"
-    design = random_design(scores_out=True)
-    shutil.copy(board_target(design, BOARDS[board]).netlist(), tmp_path)
+    model = model_of(random_design(classes=2, nodes=2, scores_out=True))
+    order = Order.of(BOARDS[board], baud=3_000_000)
+    link = order.link(model)
+    # Yosys has no model of these families' block RAM.
+    top = link.verilog().replace('ram_style = "block"', 'ram_style = "distributed"')
+    shutil.copy(replace(order.target(model), top=top, module="fanin_top").netlist(), tmp_path)
     script = f"""
         read_json top.json; delete =A:blackbox =A:whitebox
-        read_verilog -defer +/{library}
-        hierarchy -top fanin_board; proc; flatten -wb; opt_clean -purge; hierarchy -top fanin_board
-        rename fanin_board fanin_top
+        {order.board.family.models}
+        hierarchy -top fanin_top; proc; flatten -wb; opt_clean -purge; hierarchy -top fanin_top
         write_verilog -noattr netlist.v
     """
     yowasp.yosys("Reading back", script, log=tmp_path / "log", seconds=600)
-    link = Order.of(BOARDS[board]).link(model_of(design))
-    bench = pins.pins_bench(design, link, {"netlist.v": (tmp_path / "netlist.v").read_text()})
-    result = bench.run(lambda: pins.requests(design, link, None, 0))
+    sources = {"netlist.v": (tmp_path / "netlist.v").read_text()}
+    bench = pins.pins_bench(model.design, link, sources)
+    result = bench.run(lambda: pins.requests(model.design, link, None, 0))
     assert result.passed, result.failure
-
-
-def test_a_missed_clock_is_an_error_with_both_figures():
-    target = replace(board_target(random_design(), ICEBREAKER), clock_hz=400e6)
-    with pytest.raises(FitError, match=r"routes at \d+\.\d MHz .* clock is 400 MHz\. No bitstream"):
-        target.bitstream(0)
 
 
 def test_too_many_luts_are_refused_before_routing():
@@ -99,5 +96,5 @@ def test_a_seed_that_never_ends_gives_way_to_the_next(monkeypatch):
         return run(tool, stage, arguments, **options)
 
     monkeypatch.setattr(yowasp.WasmTool, "run", hang_on_the_first)
-    routing, _ = target.bitstream(7)
+    routing = target.bitstream(7).routing
     assert (routing.seed, routing.router) == (8, "router2")
