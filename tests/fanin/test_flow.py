@@ -11,10 +11,11 @@ from sklearn.datasets import load_iris
 import fanin
 from fanin import progress
 from fanin.errors import FitError, InputError, VerificationError
-from fanin.flow import build, export
+from fanin.flow import export
 from fanin.flow.export import core_verilog
+from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS
-from fanin.fpga.families import ICE40, Device
+from fanin.fpga.families import ICE40, UP5K
 from fanin.fpga.synthesis import synthesise
 from fanin.golden.ntuple.costs import CostTable
 from fanin.hdl.design import OUTPUT
@@ -58,10 +59,14 @@ def test_a_core_over_budget_is_trained_again(monkeypatch):
 
 
 def test_with_no_budget_the_core_fits_the_board_with_its_link(monkeypatch):
-    device = Device("small", 330, BOARDS["icebreaker"].device.options)
-    monkeypatch.setitem(BOARDS, "small", replace(BOARDS["icebreaker"], device=device))
-    model = train("breast_cancer", board="small")
-    assert build.board_target(model.design, BOARDS["small"]).cells_used() <= 330
+    roomy = Order.of(BOARDS["icebreaker"]).target(train("breast_cancer")).cells_used()
+    small = replace(BOARDS["icebreaker"])
+    vars(small)["_chip"] = ICE40, replace(UP5K, luts=roomy)
+    monkeypatch.setitem(BOARDS, "small", small)
+    with progress.collect_notes() as notes:
+        model = train("breast_cancer", board="small")
+    assert "too many" in notes[0]
+    assert Order.of(small).target(model).cells_used() <= 0.92 * roomy
 
 
 def test_the_same_values_give_the_same_verilog_in_any_form(tmp_path):
@@ -187,7 +192,7 @@ def test_a_new_core_does_not_stand_beside_an_old_bitstream(iris, tmp_path):
     [
         ({"board": "icebreaker", "luts": 9000}, FitError, "9,000 LUTs .* has 5,280"),
         ({"board": "icebreaker", "family": "xc7"}, InputError, "of family ice40, not xc7"),
-        ({"board": "zed"}, InputError, "no board 'zed'. Choose from icebreaker, ulx3s-25f"),
+        ({"board": "zed"}, InputError, "no board 'zed'. Choose from icebreaker, ice40-hx8k"),
         ({"kind": "svm"}, InputError, "no kind 'svm'"),
         ({"seed": -1}, InputError, "from 0 to 4294967295, not -1"),
     ],
