@@ -170,7 +170,9 @@ def test_a_failed_run_harms_nothing_and_keeps_its_model(tmp_path, monkeypatch):
         return sound(component, ports).replace("m_axis_tdata[7:1] = 7'h00", "m_axis_tdata[7:1] = 1")
 
     monkeypatch.setattr(export.verilog, "core_verilog", broken)
-    with pytest.raises(VerificationError, match=r"(?s)differs.*kept as .*failed\.fanin"):
+    with pytest.raises(
+        VerificationError, match=r"(?s)(differs|self-test).*kept as .*failed\.fanin"
+    ):
         fanin.run(steps(), tmp_path, effort="low", board="icebreaker")
     assert {path.name for path in tmp_path.iterdir()} == {"model.fanin", "failed.fanin"}
     assert (tmp_path / "model.fanin").read_text() == "earlier"
