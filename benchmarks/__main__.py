@@ -11,6 +11,7 @@ from benchmarks import (
     comparators,
     cosimulation,
     learning,
+    link,
     pulses,
     roads,
     sizes,
@@ -39,6 +40,8 @@ SUITES = {
     "pcnn-speed": pulses.speed,
     "pcnn-peer": pulses.peer,
     "pcnn-roads": roads.rows,
+    "link": link.rows,
+    "virtual-board": link.virtual,
 }
 
 

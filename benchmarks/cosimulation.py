@@ -67,10 +67,9 @@ def bare_loop(design: Design, beats: np.ndarray, folder: Path) -> Callable[[], f
     folder.mkdir()
     (folder / "core.v").write_text(core_verilog(design))
     sink = design.ports.input
-    options = [option for option in build.OPTIONS if option not in ("--vpi", "--timing")]
     runtime = [tool.root / f"include/{name}.cpp" for name in ("verilated", "verilated_threads")]
     call = functools.partial(subprocess.run, cwd=folder, check=True, capture_output=True, text=True)
-    call([tool.program, *options, "--top-module", "fanin_core", "core.v"])
+    call([tool.program, *build.OPTIONS, "--top-module", "fanin_core", "core.v"])
     (folder / "model.cc").write_text("".join(f'#include "{p}"\n' for p in folder.glob("cpp/*.cpp")))
     sizes = {"IN_BYTES": sink.beat_bytes, "DATA_BYTES": sink.data_bits // 8}
     sizes |= {"VIDEO": int(sink.has_last)}

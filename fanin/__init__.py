@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fanin.errors import FaninError as FaninError
+    from fanin.flow.build import boards as boards
     from fanin.flow.build import build as build
+    from fanin.flow.connection import connect as connect
     from fanin.flow.cosimulate import cosimulate as cosimulate
     from fanin.flow.doctor import doctor as doctor
-    from fanin.flow.export import rtl as rtl
+    from fanin.flow.emulate import emulate as emulate
+    from fanin.flow.ip import rtl as rtl
     from fanin.flow.learn import learn as learn
     from fanin.flow.new import new as new
     from fanin.flow.predict import predict as predict
@@ -41,15 +44,18 @@ _HOMES = {
     "SllupRegressor": "golden.ram.regressors",
     "TupleRegressor": "golden.ram.regressors",
     "WisardClassifier": "golden.ram.classifier",
+    "boards": "flow.build",
     "build": "flow.build",
+    "connect": "flow.connection",
     "cosimulate": "flow.cosimulate",
     "doctor": "flow.doctor",
+    "emulate": "flow.emulate",
     "learn": "flow.learn",
     "load": "modelfile",
     "new": "flow.new",
     "predict": "flow.predict",
     "report": "flow.report",
-    "rtl": "flow.export",
+    "rtl": "flow.ip",
     "run": "flow.run",
     "save": "modelfile",
     "segment": "flow.segment",

@@ -60,6 +60,8 @@ class Command:
     cycles: int = 1
     inputs: tuple[Field, ...] = ()
     outputs: tuple[Field, ...] = ()
+    #: Whether it changes the tables.
+    writes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,6 +215,15 @@ class Design(Behaviour):
         )
 
     @property
+    def telling_bits(self) -> tuple[int, ...]:
+        """The bits of an output beat from which :meth:`completed` can work out the rest."""
+        return tuple(range(self.ports.output.beat_bits))
+
+    def completed(self, replies: Beats) -> Beats:
+        """Whole output beats, from ones that have only their telling bits and start any frame."""
+        return replies
+
+    @property
     @abstractmethod
     def summary(self) -> str:
         """The structure in one line, for a report."""
@@ -265,6 +276,10 @@ class Design(Behaviour):
     def theory(self) -> Theory | None:
         """What Beiu's measures make of the design, if it is a network of threshold gates."""
         return None
+
+    def untaught(self) -> Self:
+        """The same design, with any tables that learn empty."""
+        return self
 
     def with_scores(self) -> Self:
         """The same design with its scores on the output port."""

@@ -8,16 +8,19 @@ from typer import Argument, Option
 
 import fanin
 from fanin.cli.options import (
-    BOARDS,
     DATA,
+    Baud,
     Board,
+    Check,
     Data,
     Family,
     Folder,
     Json,
     Liberty,
+    Load,
     ModelFile,
     Output,
+    Port,
     Seed,
     Test,
     given,
@@ -38,13 +41,18 @@ def run(
     board: Board = None,
     test: Test = None,
     family: Family = None,
+    baud: Baud = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Routings for the board. [default: 1]")
+    ] = None,
+    check: Check = False,
     seed: Seed = 0,
     as_json: Json = False,
     **training: Any,
 ) -> None:
     """Train, export, verify, report and build."""
     with command(as_json) as reply:
-        options = settings(training)
+        options = settings(training) | given(baud=baud, seeds=seeds, check=check)
         result = fanin.run(
             data, output, test=test, board=board, family=family, seed=seed, **options
         )
@@ -85,7 +93,9 @@ def learn(
     model: ModelFile,
     data: Data,
     output: Output,
-    on: Annotated[str, Option(metavar="golden|rtl", help="What learns.")] = "golden",
+    on: Annotated[str, Option(metavar="golden|rtl|board", help="What learns.")] = "golden",
+    port: Port = None,
+    load: Load = False,
     clear: Annotated[bool, Option("--clear", help="Start from empty tables.")] = False,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Rows to measure on. [default: each, unlearnt]")
@@ -94,14 +104,21 @@ def learn(
 ) -> None:
     """Teach more rows to a wisard, regression or sllup."""
     with command(as_json) as reply:
-        _give_model(reply, fanin.learn(model, data, output, on=on, clear=clear, test=test), output)
+        taught = fanin.learn(
+            model, data, output, on=on, clear=clear, test=test, port=port, load=load
+        )
+        _give_model(reply, taught, output)
 
 
 @app.command(epilog="Example: fanin predict letter.fanin new.csv -o predictions.csv")
 def predict(
     model: ModelFile,
     data: Data,
-    on: Annotated[str, Option(metavar="golden|rtl|netlist", help="What computes them.")] = "golden",
+    on: Annotated[
+        str, Option(metavar="golden|rtl|netlist|board", help="What computes them.")
+    ] = "golden",
+    port: Port = None,
+    load: Load = False,
     family: Family = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
@@ -110,7 +127,7 @@ def predict(
 ) -> None:
     """Predict each row, as CSV."""
     with command(as_json) as reply:
-        result = fanin.predict(model, data, output, on=on, family=family)
+        result = fanin.predict(model, data, output, on=on, family=family, port=port, load=load)
         written = [("Predictions", f"{len(result.predictions):,} rows in {output}")]
         reply.give(result, written if output or as_json else result.csv())
 
@@ -120,12 +137,20 @@ def rtl(
     model: ModelFile,
     output: Folder,
     scores: Annotated[bool, Option("--scores", help="Put the scores on the port.")] = False,
+    bus_width: Annotated[
+        int | None,
+        Option(metavar="8|32|64", help="Bits in both ports. [default: a whole sample a beat]"),
+    ] = None,
+    name: Annotated[
+        str | None,
+        Option("--name", metavar="NAME", help="Of its modules and files. [default: fanin_core]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write the core's Verilog and its manifest."""
+    """Write the core's Verilog, with a manifest, a C header, a bench and a data sheet."""
     with command(as_json) as reply:
-        result = fanin.rtl(model, output, scores=scores)
-        reply.give(result, [("Verilog", str(result.verilog)), ("Manifest", str(result.manifest))])
+        result = fanin.rtl(model, output, scores=scores, **given(bus_width=bus_width, name=name))
+        reply.give(result, result.lines())
 
 
 @app.command(epilog="Example: fanin verify letter.fanin --data test.csv")
@@ -175,20 +200,6 @@ def report(
         page = [("Report", str(output / "report.html"))] if output else []
         reply.give(result, [*render.summary(result), *page])
     raise typer.Exit(0 if result.verification.passed else VerificationError.status)
-
-
-@app.command(epilog="Example: fanin build digits.fanin --board ulx3s-25f -o board")
-def build(
-    model: ModelFile,
-    board: Annotated[str, Option(metavar="NAME", help=BOARDS)],
-    output: Folder,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Build a bitstream, with the core behind a serial link."""
-    with command(as_json) as reply:
-        result = fanin.build(model, output, board=board, seed=seed)
-        reply.give(result, [*render.build(result), ("Folder", str(output))])
 
 
 @app.command(epilog="Example: fanin doctor --install")

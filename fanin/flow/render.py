@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fanin.flow.results import Build, Report
+    from fanin.flow.results import BoardFacts, Build, Report
     from fanin.golden.threshold.formulas import Theory
     from fanin.model import Evaluation, Model, Residuals
     from fanin.sim.bench import Verification
@@ -136,15 +136,53 @@ def build(result: "Build") -> Iterator[Line]:
     routing = result.routing
     yield (
         "Board top",
-        f"{result.pins.compared:,} reply bytes right through its serial pins, in simulation; "
+        f"{result.pins.compared:,} replies right through its serial pins, in simulation; "
         f"{result.request_bytes:,} bytes a sample at {result.baud:,} baud",
     )
+    if pll := result.pll:
+        yield (
+            "PLL",
+            f"{pll.mhz:g} MHz from {pll.input_mhz:g} MHz, with its VCO at {pll.vco_mhz:g} MHz",
+        )
+    if len(speeds := sorted(each.fmax_mhz for each in result.seeds)) > 1:
+        yield (
+            "Seeds",
+            f"{len(speeds)} routed, from {speeds[0]:.1f} to {speeds[-1]:.1f} MHz, a spread of "
+            f"{1 - speeds[0] / speeds[-1]:.0%}; the best is kept",
+        )
+    if read := result.readback:
+        yield (
+            "Read back",
+            f"bitstream read back to a netlist: {read.compared:,} replies right through its "
+            "serial pins, in simulation"
+            + f"; all {result.ram_bits_read_back:,} bits of block RAM as mapped"
+            * bool(result.ram_bits_read_back),
+        )
     yield (
         "Bitstream",
         f"{result.bitstream}: {routing.cells:,} of {routing.cells_available:,} logic cells, "
-        f"{routing.fmax_mhz:.1f} MHz against a clock of {result.clock_mhz:g} MHz; "
-        "not tried on a board",
+        f"{routing.fmax_mhz:.1f} MHz against a clock of {result.clock_mhz:g} MHz"
+        f"{_untimed(routing.untimed)}; "
+        + (
+            "loaded by openFPGALoader, and not tried"
+            if result.programmed
+            else "not tried on a board"
+        ),
     )
+
+
+def _untimed(paths: str | None) -> str:
+    return f", without {paths}, which nextpnr does not time" if paths else ""
+
+
+def boards(known: "Iterable[BoardFacts]") -> Iterator[Line]:
+    for board in known:
+        yield (
+            board.name,
+            f"{board.family:5}  {board.device:11}  {board.luts:6,} LUTs  "
+            f"{board.ram_bits // 1024:5,} Kibit RAM  {board.clock_mhz:g} MHz  "
+            f"{board.most_baud:9,} baud",
+        )
 
 
 def measurements(report: "Report") -> Iterator[Line]:
@@ -182,7 +220,7 @@ def measurements(report: "Report") -> Iterator[Line]:
         setting += ", by nextpnr's quick router, which gives up some Fmax"
     elif timing.router is None:
         setting = f"from the delay of {timing.device}'s cells alone, with no layout"
-    yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, {setting}"
+    yield "Fmax", f"{timing.fmax_mhz:.1f} MHz, {setting}{_untimed(timing.untimed)}"
     yield "Latency", f"{latency}: {number(timing.latency_ns)} ns{' at Fmax' * (report.latency > 0)}"
     yield "AT²", f"{number(timing.at2)} {timing.unit}·ns²"
 
@@ -205,12 +243,12 @@ def summary(report: "Report") -> Iterator[Line]:
 
 
 def page(template: str, **values: Any) -> str:
-    """A page from a template in this package. All text is escaped."""
+    """A page from a template in this package. In HTML, all text is escaped."""
     import jinja2
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fanin.flow", "."),
-        autoescape=True,
+        autoescape=template.endswith(".html.jinja"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

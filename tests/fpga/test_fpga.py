@@ -3,22 +3,27 @@ from dataclasses import replace
 
 import pytest
 
+import fanin
 from fanin.errors import FitError
-from fanin.flow.build import board_target
 from fanin.flow.export import core_verilog
+from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS
-from fanin.fpga.families import ECP5, ICE40, XC7, Device
+from fanin.fpga.families import ECP5, GOWIN, ICE40, XC7, Device
+from fanin.fpga.measure import measure
 from fanin.fpga.synthesis import Area, synthesise
-from fanin.hdl.link import Link
 from fanin.sim import pins
 from fanin.tools import yowasp
 from fanin.tools.process import TimeLimitError
-from tests.support import random_design
+from tests.support import model_of, random_design
 
 ICEBREAKER = BOARDS["icebreaker"]
 
 
-@pytest.mark.parametrize("family", [ICE40, ECP5, XC7], ids=lambda family: family.name)
+def board_target(design, board):
+    return Order.of(board).target(model_of(design))
+
+
+@pytest.mark.parametrize("family", [ICE40, ECP5, GOWIN, XC7], ids=lambda family: family.name)
 def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
     design = random_design(tuple_size=family.lut_inputs)
     netlist, planned = synthesise(core_verilog(design), family), {}
@@ -32,41 +37,40 @@ def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
     assert netlist.total.flip_flops == sum(area.flip_flops for area in netlist.stages.values()) > 0
 
 
+def test_on_gowin_a_path_through_narrow_luts_is_timed():
+    design = fanin.new("comparator", bits=32, fan_in=4).design
+    core = synthesise(core_verilog(design), GOWIN)
+    assert core.total.cells["LUT3"] > 10
+    # A register alone takes 1.4 ns, and a cycle here holds three LUTs of at least 0.6 ns.
+    assert 3 < measure(design, core, 0).period_ns < 20
+
+
 def test_whatever_takes_a_luts_place_counts_as_one():
     cells = {"LUT6": 5, "INV": 2, "SRL16E": 1, "RAM64M": 1, "MUXF7": 9, "FDRE": 3, "RAMB18E1": 1}
     area = Area.of(cells, XC7)
     assert (area.luts, area.flip_flops, area.ram_bits) == (12, 3, 18_432)
 
 
-def test_pins_and_clocks():
-    assert (ICEBREAKER.clock_hz, ICEBREAKER.pins) == (12e6, {"clk": "35", "rx": "6", "tx": "9"})
-    ulx3s = BOARDS["ulx3s-25f"]
-    assert (ulx3s.clock_hz, ulx3s.pins) == (25e6, {"clk": "G2", "rx": "M1", "tx": "L4"})
-
-
-@pytest.mark.parametrize(
-    ("board", "library"), [("icebreaker", "ice40/cells_sim.v"), ("ulx3s-25f", "ecp5/cells_sim.v")]
-)
-def test_the_netlist_that_is_routed_answers_through_its_pins(board, library, tmp_path):
-    design = random_design(scores_out=True)
-    shutil.copy(board_target(design, BOARDS[board]).netlist(), tmp_path)
+@pytest.mark.parametrize("board", ["ulx3s-25f", "tang-nano-9k"])
+def test_the_netlist_that_is_routed_answers_through_its_pins(board, tmp_path):
+    """On iCE40, test_readback.py goes further."""
+    model = model_of(random_design(classes=2, nodes=2, scores_out=True))
+    order = Order.of(BOARDS[board], baud=3_000_000)
+    link = order.link(model)
+    # Yosys has no model of these families' block RAM.
+    top = link.verilog().replace('ram_style = "block"', 'ram_style = "distributed"')
+    shutil.copy(replace(order.target(model), top=top, module="fanin_top").netlist(), tmp_path)
     script = f"""
         read_json top.json; delete =A:blackbox =A:whitebox
-        read_verilog -defer +/{library}
+        {order.board.family.models}
         hierarchy -top fanin_top; proc; flatten -wb; opt_clean -purge; hierarchy -top fanin_top
         write_verilog -noattr netlist.v
     """
     yowasp.yosys("Reading back", script, log=tmp_path / "log", seconds=600)
-    link = Link(design.ports, design.used_bits, BOARDS[board].clock_hz)
-    bench = pins.pins_bench(design, link, {"netlist.v": (tmp_path / "netlist.v").read_text()})
-    result = bench.run(lambda: pins.requests(design, link, None, 0))
+    sources = {"netlist.v": (tmp_path / "netlist.v").read_text()}
+    bench = pins.pins_bench(model.design, link, sources)
+    result = bench.run(lambda: pins.requests(model.design, link, None, 0))
     assert result.passed, result.failure
-
-
-def test_a_missed_clock_is_an_error_with_both_figures():
-    target = replace(board_target(random_design(), ICEBREAKER), clock_hz=400e6)
-    with pytest.raises(FitError, match=r"routes at \d+\.\d MHz .* clock is 400 MHz\. No bitstream"):
-        target.bitstream(0)
 
 
 def test_too_many_luts_are_refused_before_routing():
@@ -92,5 +96,5 @@ def test_a_seed_that_never_ends_gives_way_to_the_next(monkeypatch):
         return run(tool, stage, arguments, **options)
 
     monkeypatch.setattr(yowasp.WasmTool, "run", hang_on_the_first)
-    routing, _ = target.bitstream(7)
+    routing = target.bitstream(7).routing
     assert (routing.seed, routing.router) == (8, "router2")
