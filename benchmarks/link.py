@@ -62,12 +62,19 @@ def rows(workspace: Workspace) -> Iterator[dict[str, str]]:
 
 
 def virtual(workspace: Workspace) -> Iterator[dict[str, str]]:
-    def row(job: str, same: bool, count: int, started: float) -> dict[str, str]:
-        if not same:
-            raise SystemExit(f"{job}: the board and the golden model differ")
-        rate = count / (time.perf_counter() - started)
-        return {"Job, identical to the golden model": job, "Rows a second": f"{rate:,.0f}"}
+    yield _predict(workspace)
+    yield _learn(workspace, 0)
+    yield _learn(workspace, 0.002)
+    yield _segment(workspace)
 
+
+def _row(job: str, same: bool, count: int, seconds: float) -> dict[str, str]:
+    if not same:
+        raise SystemExit(f"The board is wrong: {job}")
+    return {"Job": job, "Rows a second": f"{count / seconds:,.0f}"}
+
+
+def _predict(workspace: Workspace) -> dict[str, str]:
     train, test = SATIMAGE.files(workspace.data)
     fanin.run(train, workspace.folder / "satimage", test=test, board=_BOARD)
     model = fanin.load(workspace.folder / "satimage/model.fanin")
@@ -75,40 +82,44 @@ def virtual(workspace: Workspace) -> Iterator[dict[str, str]]:
     with fanin.emulate(model, board=_BOARD) as board:
         started = time.perf_counter()
         found = fanin.predict(model, test, on="board", port=board.port).predictions
-        same = np.array_equal(found, golden)
-        yield row(f"Satimage's {len(found):,} test rows", same, len(found), started)
+        seconds = time.perf_counter() - started
+    job = f"Satimage's {len(found):,} test rows, identical to the golden model's"
+    return _row(job, np.array_equal(found, golden), len(found), seconds)
 
+
+def _learn(workspace: Workspace, chance: float) -> dict[str, str]:
+    train, test = SATIMAGE.files(workspace.data)
     wired = fanin.train(train, kind="wisard", board=_BOARD)
     wanted = fanin.learn(wired, train, clear=True)
     golden, truth = fanin.predict(wanted, test).predictions, load_test(test, wired.schema).y
-    for chance in (0, 0.003):
-        with (
-            fanin.emulate(wired, board=_BOARD, faults=chance) as board,
-            fanin.connect(wired, board.port) as connection,
-        ):
-            started = time.perf_counter()
-            taught = connection.learn(train, clear=True)
-            found = connection.predict(test).predictions
-            same = np.array_equal(taught.design.initial_state(), wanted.design.initial_state())
-            if chance and board.faults < _FAULTS:
-                raise SystemExit(f"Only {board.faults} faults were injected")
-            yield row(
-                f"A WiSARD taught from empty, read back and tested ({(found == truth).mean():.2%}),"
-                f" with {board.faults:,} faults",
-                same and np.array_equal(found, golden),
-                taught.training.rows + len(found),
-                started,
-            )
+    with (
+        fanin.emulate(wired, board=_BOARD, faults=chance) as board,
+        fanin.connect(wired, board.port) as connection,
+    ):
+        started = time.perf_counter()
+        taught = connection.learn(train, clear=True)
+        found = connection.predict(test).predictions
+        seconds = time.perf_counter() - started
+    if chance and board.faults < _FAULTS:
+        raise SystemExit(f"Only {board.faults} faults were injected")
+    same = np.array_equal(taught.design.initial_state(), wanted.design.initial_state())
+    job = (
+        f"A WiSARD taught from empty, read back and tested ({(found == truth).mean():.2%}) through "
+        f"{board.faults:,} faults: tables and answers identical to the golden model's"
+    )
+    count = taught.training.rows + len(found)
+    return _row(job, same and np.array_equal(found, golden), count, seconds)
 
+
+def _segment(workspace: Workspace) -> dict[str, str]:
     image = load_image(find(workspace.data, "landsat7/olinda.tif")).pixels[:128, :128, 3]
-    model = fanin.new("pcnn", width=128, height=128)
-    with fanin.emulate(model, board="ulx3s-25f") as board:
+    with fanin.emulate(fanin.new("pcnn", width=128, height=128), board="ulx3s-25f") as board:
         started = time.perf_counter()
         found = fanin.segment(image, on="board", port=board.port)
-        done = row("", True, image.size, started)
+        seconds = time.perf_counter() - started
     rtl, golden = (fanin.segment(image, on=on) for on in ("rtl", "golden"))
-    if not np.array_equal(found.pulses, rtl.pulses):
-        raise SystemExit("The board and the RTL segment differently")
-    share = (found.first_pulse == golden.first_pulse).mean()
-    job = f"128×128 of Landsat band 4: identical to the RTL, {share:.2%} of first pulses to float64"
-    yield done | {next(iter(done)): job}
+    job = (
+        "128×128 pixels of Landsat segmented: pulses identical to the RTL's, and "
+        f"{(found.first_pulse == golden.first_pulse).mean():.2%} of first pulses to float64's"
+    )
+    return _row(job, np.array_equal(found.pulses, rtl.pulses), image.size, seconds)
