@@ -17,16 +17,10 @@ int main(int, char** arguments) {
     std::vector<char> beats(count * IN_BYTES);
     std::ifstream("beats", std::ios::binary).read(beats.data(), beats.size());
     Vtop core;
-    const auto tick = [&] {
-        core.clk = 0;
-        core.eval();
-        core.clk = 1;
-        core.eval();
-    };
     core.rst = 1;
     core.s_axis_tvalid = 0;
     core.m_axis_tready = 1;
-    tick();
+    for (core.clk = 0; core.clk < 2; ++core.clk) core.eval();
     core.rst = 0;
 
     long sent = 0, received = 0, total = 0;
@@ -40,13 +34,16 @@ int main(int, char** arguments) {
             core.s_axis_tuser = beat[DATA_BYTES] & 1;
             core.s_axis_tlast = beat[DATA_BYTES] >> 1;
 #endif
-            sent += core.s_axis_tready;
         }
-        tick();
+        core.clk = 0;
+        core.eval();
+        sent += core.s_axis_tvalid & core.s_axis_tready;
         if (core.m_axis_tvalid) {
             total += *reinterpret_cast<unsigned char*>(&core.m_axis_tdata);
             ++received;
         }
+        core.clk = 1;
+        core.eval();
     }
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
     std::printf("%.9f %ld\n", taken.count(), total);

@@ -27,9 +27,9 @@ from fanin.sim import build, plan
 from fanin.sim.engine import FULL_RATE, Engine
 from fanin.tools import verilator
 
-_PLAIN_VECTORS = 50_000
+_PLAIN_VECTORS = 20_000
 _REPEATS = 5
-_MNIST_LUTS = 2600
+_MNIST_LUTS = 2300
 _BLOCK, _BLOCK_BYTES = 2**18, 2**26
 
 

@@ -51,7 +51,8 @@ def simulator(sources: Mapping[str, str], top: str, ports: Ports, *, trace: bool
     bench = jinja2.Template(source("bench.sv.jinja")).render(top=top, ports=ports)
     files = {**sources, "transactor.sv": source("transactor.sv"), "bench.sv": bench}
     options = ["--vpi", "--timing", "--top-module", BENCH, *["--trace", "-DBENCH_TRACE"] * trace]
-    main = (config.share_dir / "lib/verilator/verilator.cpp").read_text()
+    theirs = (config.share_dir / "lib/verilator/verilator.cpp").read_text()
+    main = jinja2.Template(source("main.cpp.jinja")).render(cocotb=theirs)
     libraries = [f"-L{config.libs_dir}", "-Xlinker", "-rpath", "-Xlinker", str(config.libs_dir)]
     return _program(top, files, options, main, [*libraries, "-lcocotbvpi_verilator"], trace)
 

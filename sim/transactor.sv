@@ -65,6 +65,11 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
   logic stalled = 0;
   logic [OUT_BITS-1:0] stalled_beat = 0;
 
+  task automatic end_block;
+    busy <= 0;
+    $c("benchRunning = false;");
+  endtask
+
   // A slow clock leaves time for the delays that hand-written Verilog may have.
   always #500 clk = !clk;
 
@@ -78,6 +83,7 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
     roll ^= roll >> 7;
     dice <= roll ^ (roll << 17);
 
+    $c("benchRunning = true;");
     cycle <= cycle + 1;
     rst <= 0;
     sent <= next;
@@ -114,19 +120,19 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
 
     if (then_reset && next == count) begin
       rst <= !rst;
-      if (rst) busy <= 0;
+      if (rst) end_block;
     end else if ((finished && drained && !moved) || quiet >= patience) begin
-      busy <= 0;
+      end_block;
       quiet <= 0;
     end
-    if (overrun) busy <= 0;
+    if (overrun) end_block;
 
 `ifdef BENCH_TRACE
     if (cycle == trace_from) begin
       $dumpfile("waves.vcd");
       $dumpvars;
     end
-    if (cycle >= trace_until) busy <= 0;
+    if (cycle >= trace_until) end_block;
 `endif
   end
 
@@ -134,6 +140,7 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
 #include <cstring>
 #ifndef BENCH_WORD
 #define BENCH_WORD
+extern bool benchRunning;
 // Beats are packed at any alignment.
 static inline QData benchWord(QData place, IData word) {
   QData value;

@@ -28,7 +28,7 @@ class Pins(NamedTuple):
     source_valid: int
     sink_ready: int
     source_ready: int
-    #: Rows of a bit of the input beat, and its slot, in the order of the bits.
+    #: Rows of a bit of the input beat, and its slot.
     inputs: Indices
     #: For the output and then each probe: its valid, and its first byte in a record of them all.
     valids: Indices
@@ -96,23 +96,23 @@ def _present(
 ) -> None:
     """Put each lane's next beat on its inputs, inverted where it is not ``valid``."""
     lanes, width, flat = len(sent), job.beats.shape[1], job.beats.reshape(-1)
-    square_bytes, at = squares.view(np.uint8), 0
-    while at < len(pins.inputs):
-        window = np.int64(pins.inputs[at, 0]) // (8 * WINDOW)
-        for row in range(min(LANES, lanes - LANES * word)):
-            lane = LANES * word + row
-            beat = lane + lanes * sent[lane] if job.dealt else sent[lane]
-            start = min(beat, len(job.beats) - 1) * width + WINDOW * window
-            if start + WINDOW <= len(flat):
-                copy_window(squares, row, flat, start)
-            else:
-                for byte in range(len(flat) - start):
-                    square_bytes[row, byte] = flat[start + byte]
-        turn_squares(squares)
-        while at < len(pins.inputs) and pins.inputs[at, 0] < 8 * WINDOW * (window + 1):
-            bit = pins.inputs[at, 0]
-            slots[pins.inputs[at, 1], word] = squares[bit & 63, bit >> 6 & 7] ^ ~valid
-            at += 1
+    square_bytes = squares.view(np.uint8)
+    # The beats are read from first byte to last, which memory serves several times as fast.
+    for row in range(min(LANES, lanes - LANES * word)):
+        lane = LANES * word + row
+        beat = lane + lanes * sent[lane] if job.dealt else sent[lane]
+        start = min(beat, len(job.beats) - 1) * width
+        if start + WINDOW * len(squares) <= len(flat):
+            for window in range(len(squares)):
+                copy_window(squares, LANES * window + row, flat, start + WINDOW * window)
+        else:
+            for byte in range(width):
+                square_bytes[byte // WINDOW, row, byte % WINDOW] = flat[start + byte]
+    for window in range(len(squares)):
+        turn_squares(squares[window])
+    for at in range(len(pins.inputs)):
+        bit = pins.inputs[at, 0]
+        slots[pins.inputs[at, 1], word] = squares[bit >> 9, bit & 63, bit >> 6 & 7] ^ ~valid
 
 
 @njit(cache=True, nogil=True)
@@ -180,7 +180,7 @@ def exchange(
 ) -> tuple[int, int]:
     """Run a block from ``cycle``. Returns the cycle after it, and the last in which beats moved."""
     slots, live, words = state.slots, tally.live, len(tally.live)
-    squares = np.zeros((LANES, 8), np.uint64)
+    squares = np.zeros((-(-job.beats.shape[1] // WINDOW), LANES, 8), np.uint64)
     record = np.zeros((LANES, 8 * -(-pins.starts[-1] // WINDOW)), np.uint64)
     record_bytes = record.view(np.uint8)
     offered, seen, stalled = np.zeros((3, words), np.uint64)
@@ -239,7 +239,7 @@ def exchange(
                 given = value(slots, pins.valids[stream], word) & (_ALL if stream else ready)
                 if given & running:
                     if not gathered:
-                        _gather(pins, slots, word, squares, record)
+                        _gather(pins, slots, word, squares[0], record)
                         gathered = True
                     _receive(pins, job, tally, stream, word, given & running, record_bytes, cycle)
             restarted[word] |= reset
