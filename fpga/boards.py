@@ -5,6 +5,7 @@ import pkgutil
 import runpy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -171,6 +172,12 @@ def find_board(source: BoardSource) -> Board:
         loader=getattr(platform, "openfpgaloader_board", like.loader),
         given=given or f"{platform.__module__}:{platform.__qualname__}",
     )
+    if not (isinstance(board.most_baud, Real) and board.most_baud >= _SAFE_BAUD):
+        raise InputError(f"A board's most_baud is at least {_SAFE_BAUD:,}, not {board.most_baud!r}")
+    try:
+        board.platform_class()
+    except TypeError as error:
+        raise InputError(f"The board {board.title} cannot be made: {error}") from None
     # Each of these refuses what fanin cannot use, which is better heard now than after training.
     _ = board.device, board.clock_hz, board.pins
     return board

@@ -51,7 +51,7 @@ _RESERVED = {
     "a keyword of C or C++": _C,
     "a word that simulators reserve": _SIMULATORS,
     "the name of a standard C header": _HEADERS,
-    "the name of a board's top module": TOP,
+    "the name of a board's top module": f"{TOP} fanin_board",
 }
 _OWN_WIRES = re.compile(r"clk|rst|[sm]_axis_\w+|probe_\w+")
 

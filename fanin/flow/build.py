@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from fanin import progress
 from fanin.data import Source
 from fanin.errors import InputError, ToolError, VerificationError
-from fanin.files import PathLike, check_writable
+from fanin.files import PathLike
 from fanin.flow import remedies
 from fanin.flow.export import (
     LINK_FILE,
     TOP_FILE,
     VERILOG_FILE,
     as_json,
+    check_buildable,
     core_files,
     core_verilog,
     replace_core,
@@ -85,7 +86,7 @@ def build(
     if program:
         _check_loadable(order.board)
     opened = open_model(model)
-    check_writable(output, folder=True)
+    check_buildable(Path(output), order.board)
     sources = data if isinstance(data, list) else [] if data is None else [data]
     values = complete_rows(opened, sources, quiet=False)
     remedies.check_room(opened.design, order.board)

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     from fanin.flow.predict import Prediction
     from fanin.flow.segment.result import Segmentation
 
+#: The tables do not matter, since the first command will clear them.
+CLEARING = "clearing"
+_TIMEOUT = 10.0
+
 
 def connect(
     model: ModelSource,
@@ -37,7 +41,7 @@ def connect(
     *,
     baud: int | None = None,
     tables: str = "same",
-    timeout: float = 10.0,
+    timeout: float = _TIMEOUT,
 ) -> "Connection":
     """Open the board on ``port``, which must have been built from ``model``.
 
@@ -46,16 +50,21 @@ def connect(
     ``load`` the model's, or ``keep`` the board's. After ``timeout`` seconds with no progress, any
     call gives up.
     """
-    opened = open_model(model)
     tables = choose("choice of tables", tables, {name: name for name in ("same", "load", "keep")})
     if not (baud is None or (isinstance(baud, Integral) and baud >= 1)):
         raise InputError(f"--baud is a whole number, at least 1, not {baud!r}")
     if not timeout > 0:
         raise InputError(f"The timeout is a positive number of seconds, not {timeout!r}")
+    return _open(open_model(model), port, baud, tables, timeout)
+
+
+def _open(
+    model: Model, port: PathLike, baud: int | None, tables: str, timeout: float
+) -> "Connection":
     with contextlib.ExitStack() as stack:
         line = Port(os.fspath(port), patience=process.scaled(timeout))
         stack.callback(line.close)
-        connection = Connection(opened, line, [baud] if baud else BAUDS, tables)
+        connection = Connection(model, line, [baud] if baud else BAUDS, tables)
         stack.pop_all()
     return connection
 
@@ -78,8 +87,8 @@ class Connection:
             raise VerificationError(f"The board on {port.device} failed its self-test.")
         #: The clock cycles that the self-test took when the board was configured.
         self.self_test_cycles = greeting.cycles
-        if isinstance(model.design, RamDesign) and (greeting.taught or greeting.identity != wanted):
-            self._settle(model.design, tables)
+        if greeting.taught or greeting.identity != wanted:
+            self.settle(model, tables)
 
     def __enter__(self) -> Self:
         return self
@@ -135,16 +144,22 @@ class Connection:
         self._half_taught = True
         replies = self._ask("Teaching the board", lessons, count)
         taught = self._read_back(design)
-        self.model, self._half_taught = replace(self.model, design=taught), False
+        self.model, self._half_taught = _holding(self.model, taught), False
         return taught, replies
 
     def _check_whole(self) -> None:
         if self._half_taught:
             raise LinkError("The board's last lesson was cut short. Connect again.")
 
-    def _settle(self, design: RamDesign, tables: str) -> None:
+    def settle(self, model: Model, tables: str) -> None:
+        """The board has the wiring of ``model``, and perhaps other tables."""
+        design = model.design
+        if not isinstance(design, RamDesign) or tables == CLEARING:
+            return
         if tables == "load":
+            self._half_taught = True
             self._ask("Loading the board's tables", design.upload(), _entries(design))
+            self.model, self._half_taught = model, False
             return
         found = self._read_back(design)
         if np.array_equal(found.initial_state(), design.initial_state()):
@@ -153,9 +168,10 @@ class Connection:
             raise LinkError(
                 f"The board on {self._port.device} has this model's wiring but other tables, as "
                 "it will after learning. Use the model that `fanin learn` wrote, or add --load to "
-                "overwrite the board's tables with this model's."
+                "overwrite the board's tables with this model's. In Python, "
+                'fanin.connect(…, tables="keep").model has the tables as they are.'
             )
-        self.model = replace(self.model, design=found, training=None, evaluation=None)
+        self.model = _holding(model, found)
 
     def _read_back(self, design: RamDesign) -> RamDesign:
         replies = self._ask("Reading the board's tables", design.dump(), _entries(design))
@@ -171,6 +187,10 @@ class Connection:
         return codec.replies(b"".join(replies))
 
 
+def _holding(model: Model, design: RamDesign) -> Model:
+    return replace(model, design=design, training=None, evaluation=None)
+
+
 def _entries(design: RamDesign) -> int:
     return design.tables.nodes * design.tables.depth
 
@@ -181,9 +201,12 @@ def reach(
 ) -> Iterator[Connection]:
     """A connection to a board that holds ``model``. One that is given stays open."""
     if not isinstance(port, Connection):
-        with connect(model, port, tables=tables) as connection:
+        with _open(model, port, None, tables, _TIMEOUT) as connection:
             yield connection
     elif model.design is port.model.design or identity(model) == identity(port.model):
+        yield port
+    elif tables != "same" and identity(model).design == identity(port.model).design:
+        port.settle(model, tables)
         yield port
     else:
         raise InputError("The connection is to a board that holds another model, or other tables")

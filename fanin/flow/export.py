@@ -2,14 +2,15 @@
 
 import json
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from fanin import progress
 from fanin.errors import InputError
-from fanin.files import write_files
+from fanin.files import check_writable, write_files
 from fanin.flow.manifest import manifest
-from fanin.fpga.boards import built_files
+from fanin.fpga.boards import BOARDS, Board, built_files
 from fanin.hdl import verilog
 from fanin.hdl.design import Design
 from fanin.hdl.names import check_name, renamed
@@ -75,10 +76,45 @@ def is_generated(path: Path) -> bool:
 
 def top_in(folder: Path) -> str | None:
     """The core that the manifest in ``folder`` names, if it has one of fanin's."""
+    described = _described(folder / MANIFEST_FILE, "top", "input_bits", "latency")
     try:
-        return check_name(json.loads((folder / MANIFEST_FILE).read_bytes())["top"])
-    except (OSError, ValueError, KeyError, TypeError, InputError):
+        return check_name(described.get("top"))
+    except InputError:
         return None
+
+
+def _described(path: Path, *keys: str) -> dict[str, Any]:
+    """What a JSON file holds, if it has the ``keys`` that fanin gives it."""
+    try:
+        found = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return found if set(keys) <= set(found) else {}
+
+
+def built_in(folder: Path) -> list[str]:
+    """The files that builds have left in ``folder``. Any others of their names are the user's."""
+    link = _described(folder / LINK_FILE, "board", "request_bits")
+    if not link:
+        return []
+    board = BOARDS.get(str(link["board"]))
+    listed = link.get("files") or (board.files[:2] if board else ())
+    return [*(name for name in built_files() if name in listed), TOP_FILE, LINK_FILE]
+
+
+def check_own(folder: Path, foreign: Iterable[str]) -> None:
+    """Refuse to write over any of the ``foreign`` files, or over a manifest that is not fanin's."""
+    for file in [*foreign, *[MANIFEST_FILE] * (top_in(folder) is None)]:
+        if (folder / file).exists():
+            raise InputError(
+                f"{folder / file} was not written by fanin, and would be overwritten. Move it, or "
+                "choose another folder."
+            )
+
+
+def check_buildable(folder: Path, board: Board | None) -> None:
+    check_writable(folder, folder=True)
+    check_own(folder, sorted({*board.files, LINK_FILE} - {*built_in(folder)}) if board else ())
 
 
 def replace_core(folder: Path, files: Mapping[str, str | bytes], top: str = CORE) -> None:
@@ -95,14 +131,22 @@ def replace_core(folder: Path, files: Mapping[str, str | bytes], top: str = CORE
 
     before, stale = top_in(folder), list[str]()
     if changes(VERILOG_FILE) if top == CORE else before == CORE:
-        stale += [*built_files(), TOP_FILE, LINK_FILE, *REPORT_FILES]
+        stale += [*built_in(folder), *REPORT_FILES]
     if changes(f"{top}.v") or changes(MANIFEST_FILE):
         # Those of another core go only if it has gone itself.
         gone = [before] if before and not (folder / f"{before}.v").exists() else []
         made = (name for core in {top, *gone} for name in companions(core).values())
         stale += sorted(name for name in made if is_generated(folder / name))
+    if LINK_FILE in files:
+        # A bitstream from before the link had a protocol would not answer today's host.
+        stale += [] if _described(folder / LINK_FILE, "protocol") else built_in(folder)
+        kept = {*built_in(folder)} - {*stale} | {*files}
+        listed = {"files": [name for name in built_files() if name in kept]}
+        files = {**files, LINK_FILE: as_json(json.loads(files[LINK_FILE]) | listed)}
     write_files(folder, files)
-    stale = [name for name in stale if name not in files and (folder / name).is_file()]
+    stale = [
+        name for name in dict.fromkeys(stale) if name not in files and (folder / name).is_file()
+    ]
     for name in stale:
         (folder / name).unlink()
     if stale:

@@ -128,9 +128,9 @@ def _on_rtl(model: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Ta
 def _on_board(
     model: Model, design: RamDesign, X: Any, y: Any, clear: bool, *, port: Any, load: bool
 ) -> _Taught:
-    from fanin.flow.connection import reach
+    from fanin.flow.connection import CLEARING, reach
 
     lessons = itertools.chain([design.clear()] * clear, _lessons(design, X, y))
-    with reach(model, port, tables="load" if load else "keep" if clear else "same") as board:
+    with reach(model, port, tables=CLEARING if clear else "load" if load else "same") as board:
         taught, replies = board.teach(design, lessons, clear + len(X))
     return taught, design.ports.output.values(replies[int(clear) :])

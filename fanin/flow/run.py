@@ -8,13 +8,13 @@ from typing import Any
 from fanin import catalogue, modelfile, progress
 from fanin.data import Source
 from fanin.errors import FaninError, InputError
-from fanin.files import PathLike, check_writable
+from fanin.files import PathLike
 from fanin.flow import remedies
 from fanin.flow.build import build_files
 from fanin.flow.choice import route_alone
 from fanin.flow.clock import check_clock, clocked, fewest_cycles
 from fanin.flow.evaluate import evaluate, labelled_rows
-from fanin.flow.export import MODEL_FILE, core_files, replace_core
+from fanin.flow.export import MODEL_FILE, check_buildable, core_files, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.flow.netlist import obstacle
 from fanin.flow.order import Order
@@ -58,8 +58,8 @@ def run(
     """
     seed = checked_seed(seed)
     folder = Path(output)
-    check_writable(folder, folder=True)
     chosen_board, order = None if board is None else find_board(board), None
+    check_buildable(folder, chosen_board)
     if chosen_board:
         tries = 1 if seeds is None else seeds
         order = Order.of(chosen_board, clock=clock, baud=baud, seeds=tries, check=check)

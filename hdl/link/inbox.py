@@ -133,7 +133,7 @@ class Inbox(wiring.Component):
         with m.If(news.drained):
             m.d.sync += news.finished.eq(expected)
         with m.If(reset):
-            m.d.sync += [each.eq(0) for each in (passed, read, expected, news.open)]
+            m.d.sync += [each.eq(0) for each in (passed, read, expected, news.open, self.o.valid)]
             m.d.sync += fresh.eq(1)
         return m
 

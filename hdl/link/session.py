@@ -39,6 +39,8 @@ class Session:
         self._finished = self._received = self._acknowledged = 0
         #: How many times it has had to repeat itself, or to ask the board to.
         self.repairs = 0
+        #: Whether any whole frame came while it waited for a greeting.
+        self.heard = False
 
     def open(self, seconds: float) -> Greeting | None:
         """Reset the core and both buffers. None, if no greeting comes within ``seconds``.
@@ -51,6 +53,7 @@ class Session:
         deadline = self._line.now() + seconds
         while self._line.now() < deadline:
             for frame in self._parser.feed(self._line.read()):
+                self.heard |= frame is not None
                 if frame and frame.position == 0 and len(frame.payload) == frames.GREETING_BYTES:
                     greeting = Greeting.parse(frame.payload)
                     if greeting.nonce == nonce:

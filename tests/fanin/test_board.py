@@ -245,3 +245,13 @@ def test_the_tutorial_and_the_host_in_the_manual(tmp_path):
     finally:
         if emulator:
             emulator.terminate()
+
+
+def test_an_open_connection_can_be_given_its_first_tables_again(wisard, board):
+    X, _ = rows(50, seed=2)
+    with fanin.connect(wisard, board.port, timeout=float("inf")) as connection:
+        connection.learn(rows(50), clear=True)
+        found = fanin.predict(wisard, X, on="board", port=connection, load=True)
+        assert found.csv() == fanin.predict(wisard, X).csv()
+    with pytest.raises(InputError, match="refuses 1099511627776 baud"):
+        fanin.connect(wisard, board.port, baud=2**40)

@@ -10,6 +10,7 @@ from fanin.files import PathLike, check_writable
 from fanin.flow.export import (
     MANIFEST_FILE,
     VERILOG_FILE,
+    check_own,
     companions,
     core_files,
     is_generated,
@@ -91,9 +92,4 @@ def _check_free(folder: Path, name: str, files: Iterable[str]) -> None:
         )
     # A file of the default name can only be an earlier core, however it has been edited.
     foreign = [file for file in files if file != VERILOG_FILE and not is_generated(folder / file)]
-    for file in [*foreign, *[MANIFEST_FILE] * (before is None)]:
-        if (folder / file).exists():
-            raise InputError(
-                f"{folder / file} was not written by fanin, and would be overwritten. Move it, or "
-                "choose another folder."
-            )
+    check_own(folder, foreign)

@@ -108,6 +108,7 @@ def test_a_folder_holds_one_core(lut, comparator, tmp_path):
     fanin.rtl(lut, tmp_path)
     for derived in ("icebreaker.bin", "report.html"):
         (tmp_path / derived).write_text("of the first")
+    (tmp_path / "link.json").write_text('{"board": "icebreaker", "request_bits": []}')
     before = contents(tmp_path)
     with pytest.raises(InputError, match="holds the core fanin_core"):
         fanin.rtl(comparator, tmp_path, name="second")
@@ -175,3 +176,20 @@ def test_the_data_sheet_keeps_text_as_text_and_runs_of_fields_short(lut):
     video = fanin.new("pcnn", width=4, height=4, steps=16)
     page = sheet.html(NamedCore(video, video.design, "unit"), benched=True)
     assert re.search(r"count1 … count16</td>\s*<td>100:21</td>\s*<td>16 × 5<", page)
+
+
+def test_a_users_own_pins_are_neither_removed_nor_overwritten(tmp_path):
+    (tmp_path / "icebreaker.pcf").write_text("mine")
+    for bits in (4, 5):
+        model = fanin.new("comparator", bits=bits)
+        fanin.rtl(model, tmp_path)
+    for call in (fanin.build, fanin.run):
+        with pytest.raises(InputError, match=r"icebreaker\.pcf was not written by fanin"):
+            call(model, tmp_path, board="icebreaker")
+    assert (tmp_path / "icebreaker.pcf").read_text() == "mine"
+
+
+def test_a_manifest_that_merely_has_a_top_is_not_fanins(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"top": "soc"}')
+    with pytest.raises(InputError, match=r"manifest\.json was not written by fanin"):
+        fanin.rtl(fanin.new("comparator", bits=4), tmp_path)
