@@ -1,8 +1,10 @@
 """A model as Verilog, with the manifest that is enough to drive it."""
 
+import contextlib
+import gc
 import json
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -161,7 +163,9 @@ def as_json(value: object) -> str:
 
 def core_verilog(design: Design) -> str:
     """The one text that is exported, simulated and synthesised."""
-    if design not in _exported:
+    if design in _exported:
+        return _exported[design]
+    with _uncollected():
         header = _HEADER.format(
             mark=MARK,
             summary=design.summary.replace("×", "x"),
@@ -170,8 +174,20 @@ def core_verilog(design: Design) -> str:
             manifest=MANIFEST_FILE,
         )
         modules = verilog.core_verilog(design.component(), design.ports)
-        _exported[design] = header + _waived(modules)
+    _exported[design] = header + _waived(modules)
     return _exported[design]
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Elaboration makes millions of objects that stay. Scanning them is a third of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _waived(modules: str) -> str:
