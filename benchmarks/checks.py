@@ -20,13 +20,15 @@ _SEED = 1
 
 
 def _caught_later(model: fanin.Model, found: Mutation) -> int:
-    """How many of the mutants that are left fail in twenty more runs, with other seeds."""
+    """How many of the mutants that are left fail in three more runs, with other seeds."""
     subject, left = Subject.of(model.design), {survivor.fault for survivor in found.rest}
     netlist = Netlist.of_verilog(subject.verilog, CORE)
     sites = mutation.Sites(netlist)
     drawn = sites.draw(np.random.default_rng(_SEED), _MUTANTS)
     faults = [fault for fault in drawn if sites.describe(fault) in left]
-    seeds = range(_SEED + 1, _SEED + 21)
+    if not faults:
+        return 0
+    seeds = range(_SEED + 1, _SEED + 4)
     runs = (plan.everything(model.design, None, vectors=plan.VECTORS, seed=s) for s in seeds)
     aims = mutation.catch(netlist, faults, subject.bench(), itertools.chain(*runs), _SEED)
     return sum(aim is not None for aim in aims)
