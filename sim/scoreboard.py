@@ -56,7 +56,7 @@ class Scoreboard:
     ) -> None:
         self._ports, self._timing, self._titles, self._blocks = ports, timing, titles, 0
         self.latency: int | None = None
-        # False after a block that gave nothing, and so left its beats inside.
+        # False from a block that gave nothing, and so left its beats inside, until a reset.
         self._fresh = True
         self.sent = self.received = self.compared = self.resets = 0
         self.mismatches = self.golden_compared = self.golden_mismatches = 0
@@ -155,7 +155,8 @@ class Scoreboard:
             if len(beats) < len(wanted.exact[name]) and not traffic.then_reset:
                 reason = f"{_title(name)} gave {len(beats)} of {len(wanted.exact[name])} beats"
                 yield Failure(f"{reason}, and then none within the cycle limit", cycle=end)
-        fresh, self._fresh = self._fresh, traffic.then_reset or bool(len(outcome.times[OUTPUT]))
+        fresh = self._fresh
+        self._fresh = traffic.then_reset or (fresh and len(outcome.times[OUTPUT]) > 0)
         if traffic != FULL_RATE or not len(outcome.times[OUTPUT]):
             return
         # A later block may begin in mid-frame, and a slow command has a latency of its own.
