@@ -192,9 +192,8 @@ def checked_outputs(
     """
     design, outputs = model.design, []
     design.check_simulable()
-    subject, engine = Subject.of(design), None
-    if family:
-        engine = emulator(subject, family)
+    subject = Subject.of(design)
+    engine = emulator(subject, family) if family else None
     with progress.step("Simulating the core", len(values)) as advance:
 
         def keep(block: Block, outcome: Any) -> None:
