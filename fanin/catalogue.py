@@ -1,5 +1,6 @@
 """Every kind of design, by name. Nothing is imported until a kind is used."""
 
+import inspect
 import pkgutil
 from dataclasses import dataclass
 from typing import Any
@@ -46,3 +47,9 @@ def estimator_class(kind: str) -> Any:
     if kind in KINDS and kind not in ESTIMATORS:
         raise InputError(f"A {kind} is not trained. Make one with `fanin new {kind}`.")
     return pkgutil.resolve_name(choose("kind", kind, ESTIMATORS))
+
+
+def lowering_options(kind: str) -> dict[str, Any]:
+    """The options that shape a kind's hardware and not its training, with their defaults."""
+    parameters = inspect.signature(design_class(kind).lower).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}

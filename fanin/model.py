@@ -83,8 +83,11 @@ class Model:
         return cls(design, Schema(tuple(map(Column, design.features))), family)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, family: str | None = None) -> Self:
-        """Lower a fitted estimator of this package, such as a ``LutClassifier``."""
+    def from_estimator(cls, estimator: Any, *, family: str | None = None, **options: Any) -> Self:
+        """Lower a fitted estimator of this package, such as a ``LutClassifier``.
+
+        ``options`` are those that shape only the hardware, such as a perceptron's ``macs``.
+        """
         from sklearn.utils.validation import check_is_fitted
 
         kinds = [
@@ -99,8 +102,11 @@ class Model:
         unnamed = (f"x{index}" for index in range(estimator.n_features_in_))
         names = estimator.feature_names_in_ if named else unnamed
         schema = Schema(tuple(Column(str(name)) for name in names), named=named)
-        design = catalogue.design_class(kinds[0]).lower(estimator, schema.features)
-        alike = [each for each in FAMILIES.values() if each.lut_inputs == estimator.lut_inputs_]
+        if unknown := set(options) - set(catalogue.lowering_options(kinds[0])):
+            raise InputError(f"The hardware of the kind {kinds[0]} has no option {min(unknown)!r}")
+        design = catalogue.design_class(kinds[0]).lower(estimator, schema.features, **options)
+        lut_inputs = getattr(estimator, "lut_inputs_", ECP5.lut_inputs)
+        alike = [each for each in FAMILIES.values() if each.lut_inputs == lut_inputs]
         sized_for = (
             each.name
             for each in alike

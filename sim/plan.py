@@ -27,6 +27,12 @@ STALLS = (
 _STALLED_ROWS = 300
 _RESETS = 12
 _MOST_BEATS = 2**19
+_MOST_CYCLES = 2**22
+
+
+def usual_vectors(design: Design) -> int:
+    """How many random vectors to send. A core that takes many cycles over each gets fewer."""
+    return min(VECTORS, max(_MOST_CYCLES // design.interval, 100))
 
 
 def design_bench(design: Design, engine: Engine | str) -> Bench:
@@ -73,11 +79,12 @@ def everything(
     repeats = max(_MOST_BEATS // math.prod(design.frame or ()), 2)
     for index, beats in enumerate(design.faults(rng)):
         yield Block("broken frames", Stimulus(beats), STALLS[(index + 2) % len(STALLS)])
+    stalled = min(_STALLED_ROWS, usual_vectors(design) // 100 + 8)
     for traffic in STALLS[:repeats]:
-        yield Block("under stalls", random(_STALLED_ROWS), traffic)
+        yield Block("under stalls", random(stalled), traffic)
     for attempt in range(min(_RESETS, repeats)):
         # Cutting the beats short lands the reset anywhere in a frame, and at any fill.
-        beats = random(2 * design.latency + 8).beats
+        beats = random(2 * design.latency // design.interval + 8).beats
         cut = Stimulus(beats[: rng.integers(1, len(beats) + 1)])
         yield Block("around resets", cut, Traffic(sink_stall=0.3 * (attempt % 4), then_reset=True))
         yield Block("around resets", random(8), STALLS[attempt % len(STALLS)])

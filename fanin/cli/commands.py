@@ -160,7 +160,7 @@ def verify(
         list[str] | None, Option(metavar="DATA", help="Rows to send too. May be repeated.")
     ] = None,
     vectors: Annotated[
-        int | None, Option(metavar="N", help="Random vectors. [default: 100000]")
+        int | None, Option(metavar="N", help="Random vectors. [default: 100000 or fewer]")
     ] = None,
     rtl: Annotated[Path | None, Option(metavar="DIR", help="Check the Verilog here.")] = None,
     netlist: Annotated[bool, Option("--netlist", help="Emulate its netlist too.")] = False,

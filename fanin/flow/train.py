@@ -1,6 +1,6 @@
 """From a table to a model whose size synthesis has confirmed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -115,7 +115,7 @@ def read_rows(
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """The options of :func:`train`, checked. ``settings`` are for the kind's estimator."""
+    """The options of :func:`train`, checked. ``settings`` are for fitting and lowering."""
 
     kind: str
     family: Family
@@ -153,7 +153,8 @@ class Recipe:
                 f"{chosen_board.device.name} has {chosen_board.device.luts:,}. Give a smaller "
                 "--luts, or none."
             )
-        takes, sizes = catalogue.estimator_class(kind)().get_params(), fan_ins(fan_in, chosen)
+        takes = catalogue.estimator_class(kind)().get_params() | catalogue.lowering_options(kind)
+        sizes = fan_ins(fan_in, chosen)
         if clock is not None:
             check_clock(clock, catalogue.design_class(kind))
         for name, value in {**parameters, "fan_in": fan_in}.items():
@@ -181,20 +182,28 @@ class Recipe:
 
     def train(self, rows: Rows) -> Model:
         """At the usual depth: the caller tries the ``clock``, and can keep a model that misses."""
-        training = rows.training
-        estimator = catalogue.estimator_class(self.kind)(**self.settings)
-        if "image" in self.settings:
-            estimator.set_params(image=self.settings["image"] or training.schema.image)
+        training, settings = rows.training, dict(self.settings)
+        if "image" in settings:
+            settings["image"] = settings["image"] or training.schema.image
+        estimator = catalogue.estimator_class(self.kind)()
+        lowering = catalogue.lowering_options(self.kind)
+
+        def taken(names: Iterable[str]) -> dict[str, Any]:
+            return {name: settings[name] for name in names if name in settings}
 
         def fit(budget: int | None) -> tuple[Any, int | None]:
-            estimator.set_params(luts=budget).fit(training.X, training.y)
-            design = catalogue.design_class(self.kind).lower(estimator, training.schema.features)
-            return design, estimator.luts_
+            settings["luts"] = budget
+            # Where the budget shapes only the hardware, one training serves every try.
+            if "luts" in estimator.get_params() or not hasattr(estimator, "n_features_in_"):
+                estimator.set_params(**taken(estimator.get_params())).fit(training.X, training.y)
+            lower = catalogue.design_class(self.kind).lower
+            design = lower(estimator, training.schema.features, **taken(lowering))
+            return design, getattr(estimator, "luts_", budget)
 
         if len(self.fan_ins) > 1:
             trial = fit(self.luts)[0]
             trials = [replace(trial, fan_in=size) for size in self.fan_ins]
-            estimator.set_params(fan_in=least_at2(trials, self.family, self.seed).fan_in)
+            settings["fan_in"] = least_at2(trials, self.family, self.seed).fan_in
         # The user's budget is not cut to fit a board: the build says by how much it misses.
         board, fixed = None if self.luts else self.board, bool(self.settings.get("nodes"))
         design, budget, used = _fit_to(

@@ -33,7 +33,7 @@ from fanin.tools import process
 def verify(
     model: ModelSource,
     *data: Source,
-    vectors: int = plan.VECTORS,
+    vectors: int | None = None,
     rtl: PathLike | None = None,
     netlist: bool = False,
     family: str | None = None,
@@ -63,14 +63,14 @@ def verify(
 class Checks:
     """The options of :func:`verify`. ``netlist`` is the family to map to."""
 
-    vectors: int = plan.VECTORS
+    vectors: int | None = None
     rtl: PathLike | None = None
     netlist: Family | None = None
     formal: bool = False
     mutants: int = 0
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.vectors, Integral) and self.vectors >= 1):
+        if not (self.vectors is None or (isinstance(self.vectors, Integral) and self.vectors >= 1)):
             raise InputError(
                 "Verification needs at least 1 random vector, as a whole number, not "
                 f"{self.vectors}"
@@ -117,12 +117,13 @@ def verify_rows(
     if checks.formal or checks.mutants:
         subject.check_provable()
     design, simulator = subject.design, plan.simulator(subject.verilog, subject.ports)
+    vectors = checks.vectors or plan.usual_vectors(design)
 
     def blocks() -> Iterator[Block]:
-        return plan.everything(design, values, vectors=checks.vectors, seed=seed)
+        return plan.everything(design, values, vectors=vectors, seed=seed)
 
     def check(engine: Engine) -> Verification:
-        options = checks.options(sources, seed)
+        options = replace(checks, vectors=vectors).options(sources, seed)
         bench = subject.bench(engine)
         return run_bench(bench, blocks, model, lambda path: ["verify", path, *options], seed=seed)
 

@@ -1,0 +1,1 @@
+"""Perceptrons with smooth activations, and their training."""

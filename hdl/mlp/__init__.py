@@ -1,0 +1,1 @@
+"""Perceptrons in fixed point: in parallel, or folded onto multiply-accumulate units."""
