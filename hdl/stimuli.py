@@ -53,7 +53,7 @@ class FeatureStimuli:
         self, rng: np.random.Generator, features: Integers, exact: Floats
     ) -> Iterator[tuple[str, Floats]]:
         """Batches with their aims, for comparisons of ``features`` with the values ``exact``."""
-        yield "extremes", self._extremes(rng)
+        yield "extremes", self.extremes(rng)
         yield from (("thresholds", rows) for rows in self._thresholds(rng, features, exact))
         yield from (("first differences", rows) for rows in self._differences(rng, features, exact))
 
@@ -75,7 +75,7 @@ class FeatureStimuli:
                 rows[:, feature] = self.values(near(rng, rng.choice(own, len(rows)), bits), feature)
             yield rows
 
-    def _extremes(self, rng: np.random.Generator) -> Floats:
+    def extremes(self, rng: np.random.Generator) -> Floats:
         """Each end of the range, just outside it and far outside it: all together, then mixed."""
         high = self._offset + self._scale * self.top
         far = np.full_like(high, np.finfo(np.float64).max)
