@@ -12,10 +12,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from amaranth.hdl import Cat, Const, Module, Shape, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data
 
 from fanin.errors import InputError
+from fanin.hdl.verilog import keep
 
 _MOST_BITS = 60
 
@@ -227,22 +228,57 @@ class Formula:
         return max(-(-max(self._levels.values()) // depth), 1)
 
     def build(
-        self, m: Module, codes: Mapping[str, Any], depth: int | None = None
+        self,
+        m: Module,
+        codes: Mapping[str, Any],
+        depth: int | None = None,
+        *,
+        advance: Any = None,
+        stage: tuple[str, int] | None = None,
     ) -> dict[str, Any]:
-        """Add the logic to ``m``, and return the outputs. With no ``depth`` it has no register."""
+        """Add the logic to ``m``, and return the outputs. With no ``depth`` it has no register.
+
+        Registers wait for ``advance``, if that is given. With a ``stage``, which is a name and a
+        first level for a report, no adder shares a kept module with one that it feeds. Otherwise
+        Yosys merges them into a tree of full adders, at twice the LUTs of carry chains.
+        """
         given = {word: codes[name] for name, word in self.inputs.items()}
 
         @functools.cache
-        def value(word: Word, cycle: int) -> Any:
-            born = max(self._levels[word] - 1, 0) // depth if depth else 0
+        def home(place: int, suffix: str = "") -> Module:
+            if stage is None:
+                return m
+            keep(m, f"{stage[0]}_{stage[1] + place}{suffix}", kept := Module())
+            return kept
+
+        @functools.cache
+        def wired(word: Word, cycle: int, where: Module) -> Any:
+            """Mere wiring stands with what uses it, so that its constant bits are seen there."""
+            if not word.rule or word.cost:
+                return value(word, cycle)
+            return made(word, cycle, where)
+
+        def made(word: Word, cycle: int, where: Module) -> Signal:
+            assert word.rule
             result = Signal(word.shape, name="word", reset_less=True)
-            if word.rule and (cycle == born or not word.cost):
-                m.d.comb += result.eq(word.rule(*(value(part, cycle) for part in word.operands)))
-            elif cycle == born:
+            operands = [wired(part, cycle, where) for part in word.operands]
+            where.d.comb += result.eq(word.rule(*operands))
+            return result
+
+        @functools.cache
+        def value(word: Word, cycle: int) -> Signal:
+            level = max(self._levels[word] - 1, 0)
+            born = level // depth if depth else 0
+            if word.rule and cycle == born:
+                return made(word, cycle, home(level % depth if depth else level))
+            result = Signal(word.shape, name="word", reset_less=True)
+            if cycle == born:
                 m.d.comb += result.eq(given[word])
             else:
-                m.d.sync += result.eq(value(word, cycle - 1))
+                earlier = value(word, cycle - 1)
+                later = earlier if advance is None else Mux(advance, earlier, result)
+                home(cycle % 2, "_registers").d.sync += result.eq(later)
             return result
 
         last = self.latency(depth) if depth else 0
-        return {name: value(word, last) for name, word in self.outputs.items()}
+        return {name: wired(word, last, m) for name, word in self.outputs.items()}

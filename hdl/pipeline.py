@@ -18,6 +18,9 @@ from fanin.hdl.verilog import keep, keep_cell
 
 LOGIC_DEPTH = 3
 
+#: A datapath's outputs, and each probe with the cycle in which it is right.
+Built = tuple[Signal, dict[str, tuple[Value, int]]]
+
 
 def check_logic_depth(logic_depth: int | None) -> None:
     if logic_depth is not None and logic_depth < 1:
@@ -71,31 +74,32 @@ class Plan:
         return max(-(-len(self.levels()) // self.logic_depth), 1)
 
 
-class Pipeline(wiring.Component):
-    """A circuit between two streams, with a register after every ``logic_depth`` levels.
+class Stalling(wiring.Component):
+    """A datapath of ``latency`` registers between two streams, which takes one beat a clock.
 
-    It takes one beat a clock, and its latency is ``plan.latency``. Every register advances
-    together. When the sink stalls, one spare register catches the beat in flight, so ``i.ready``
-    comes from a flip-flop and no path runs from an input port to an output port. A reset empties
-    the pipeline. The payloads' bits are the circuit's inputs and the plan's outputs, in order.
-
-    A plan with no ``logic_depth`` gives plain logic, and the handshake passes straight through.
+    Every register advances together. When the sink stalls, one spare register catches the beat in
+    flight, so ``i.ready`` comes from a flip-flop and no path runs from an input port to an output
+    port. A reset empties the pipeline. With no latency, the handshake passes straight through.
     """
 
     i: Any
     o: Any
 
-    def __init__(self, plan: Plan, *, input_shape: Any, output_shape: Any) -> None:
+    def __init__(
+        self, *, input_shape: Any, output_shape: Any, latency: int, probes: Mapping[str, int]
+    ) -> None:
         super().__init__(
             {"i": In(stream.Signature(input_shape)), "o": Out(stream.Signature(output_shape))}
         )
-        self._plan = plan
-        self.latency = plan.latency
+        self.latency = latency
         #: For each probe, a stream that is valid once for each beat. Nothing drives its ready.
         self.probes = {
-            name: stream.Signature(unsigned(len(nets)), always_ready=True).create(path=(name,))
-            for name, nets in plan.probes.items()
+            name: stream.Signature(unsigned(bits), always_ready=True).create(path=(name,))
+            for name, bits in probes.items()
         }
+
+    @abstractmethod
+    def datapath(self, m: Module, platform: Any, payload: Value, advance: Value) -> Built: ...
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -104,15 +108,11 @@ class Pipeline(wiring.Component):
         with m.If(advance):
             m.d.sync += [after.eq(before) for before, after in itertools.pairwise(valid)]
 
-        datapath = _Datapath(m, platform, self._plan, Value.cast(self.i.payload), advance)
-        for name, probe in self.probes.items():
-            nets = self._plan.probes[name]
-            cycle = datapath.cycle_after(nets)
-            m.d.comb += probe.payload.eq(datapath.word(nets, cycle))
-            m.d.comb += probe.valid.eq(valid[cycle] & advance)
+        result, probes = self.datapath(m, platform, Value.cast(self.i.payload), advance)
+        for name, (value, cycle) in probes.items():
+            m.d.comb += self.probes[name].payload.eq(value)
+            m.d.comb += self.probes[name].valid.eq(valid[cycle] & advance)
 
-        result = Signal(len(self._plan.outputs))
-        m.d.comb += result.eq(datapath.word(self._plan.outputs, self.latency))
         if not self.latency:
             m.d.comb += [
                 advance.eq(self.o.ready),
@@ -133,19 +133,39 @@ class Pipeline(wiring.Component):
         return m
 
 
-def unstalled(
-    m: Module, platform: Any, plan: Plan, bits: Value, first_level: int = 0
-) -> tuple[Signal, dict[str, tuple[Value, int]]]:
-    """Build ``plan`` with registers that never wait, so that no enable has to reach them all.
+class Pipeline(Stalling):
+    """A circuit between two streams, with a register after every ``logic_depth`` levels.
 
-    Returns its outputs, and each probe with the cycle in which it is right. A report lists its
-    stages as if they began at ``first_level``.
+    Its latency is ``plan.latency``. The payloads' bits are the circuit's inputs and the plan's
+    outputs, in order. A plan with no ``logic_depth`` gives plain logic.
     """
-    datapath = _Datapath(m, platform, plan, bits, Const(1), first_level)
+
+    def __init__(self, plan: Plan, *, input_shape: Any, output_shape: Any) -> None:
+        probes = {name: len(nets) for name, nets in plan.probes.items()}
+        super().__init__(
+            input_shape=input_shape, output_shape=output_shape, latency=plan.latency, probes=probes
+        )
+        self._plan = plan
+
+    def datapath(self, m: Module, platform: Any, payload: Value, advance: Value) -> Built:
+        return build_plan(m, platform, self._plan, payload, advance)
+
+
+def build_plan(
+    m: Module, platform: Any, plan: Plan, bits: Value, advance: Value, first_level: int = 0
+) -> Built:
+    """Add ``plan`` to ``m``. A report lists its stages as if they began at ``first_level``."""
+    datapath = _Datapath(m, platform, plan, bits, advance, first_level)
+    cycles = {name: datapath.cycle_after(nets) for name, nets in plan.probes.items()}
+    probes = {name: (datapath.word(plan.probes[name], at), at) for name, at in cycles.items()}
     result = Signal(len(plan.outputs))
     m.d.comb += result.eq(datapath.word(plan.outputs, plan.latency))
-    cycles = {name: datapath.cycle_after(nets) for name, nets in plan.probes.items()}
-    return result, {name: (datapath.word(plan.probes[name], at), at) for name, at in cycles.items()}
+    return result, probes
+
+
+def unstalled(m: Module, platform: Any, plan: Plan, bits: Value, first_level: int = 0) -> Built:
+    """Build ``plan`` with registers that never wait, so that no enable has to reach them all."""
+    return build_plan(m, platform, plan, bits, Const(1), first_level)
 
 
 def delayed(m: Module, value: Any, cycles: int, *, reset_less: bool = True) -> Any:
