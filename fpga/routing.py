@@ -74,9 +74,14 @@ def beside_link(device: Device) -> Device:
 
 
 def check_ram(design: Design, device: Device) -> None:
-    """Refuse before synthesis a design whose tables or line buffers the device cannot hold."""
+    """Refuse before synthesis a design whose RAM the device cannot hold."""
     if design.tables:
         device.ram.require(design.tables)
+    if (blocks := device.ram.needed(design.memories)) > device.ram.blocks:
+        raise FitError(
+            f"The core needs {blocks:,} block RAMs, and the {device.ram.device} has "
+            f"{device.ram.blocks:,}. {design.advice}"
+        )
     if design.line_buffer_bits > device.ram.bits:
         raise FitError(
             f"The line buffers need at least {design.line_buffer_bits:,} bits of block RAM, and "

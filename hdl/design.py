@@ -162,6 +162,11 @@ class Design(Behaviour):
         return False
 
     @property
+    def one_at_a_time(self) -> bool:
+        """Whether it takes a beat only once the answer to the one before has left."""
+        return False
+
+    @property
     def frame(self) -> tuple[int, int] | None:
         """The height and the width of a frame, if rows of raw values are its pixels."""
         return None
@@ -180,6 +185,11 @@ class Design(Behaviour):
     def line_buffer_bits(self) -> int:
         """RAM that it is sure to need, so that a device too small is refused at once."""
         return 0
+
+    @property
+    def memories(self) -> Sequence[tuple[int, int]]:
+        """The words and the bits of each RAM that it works from, besides tables that learn."""
+        return ()
 
     @property
     def tables(self) -> Tables | None:

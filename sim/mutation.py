@@ -101,7 +101,7 @@ def _judge(
     machine, ports = Reduction(netlist, faults).machine, bench.engine.ports
     study = Study(machine, ports, bench.latency, math.inf, switches=[FALSE] * len(faults))
     judge: InPipeline | InState
-    if design.independent:
+    if design.independent and not design.one_at_a_time:
         judge = InPipeline(study)
     else:
         lanes = Lanes(Compiled(machine, ports), 1, bench.limits(seed), history=_SAMPLES)

@@ -1,7 +1,9 @@
 """The memory that tables take, in a device's block RAM or in this machine."""
 
+import math
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from fanin.errors import FitError, counted
@@ -9,6 +11,7 @@ from fanin.errors import FitError, counted
 # The replies of a core that learns wait in a RAM of their own, which is never deeper than this.
 _QUEUE_DEPTH = 256
 _LEAST_REPLY_BITS = 32
+_MOST_IN_LOGIC = 256
 
 
 @dataclass(frozen=True)
@@ -72,18 +75,24 @@ class BlockRam(Room):
     def bits(self) -> int:
         return self.blocks * max(words * bits for words, bits in self.shapes)
 
-    def _blocks(self, depth: int, width: int) -> int:
+    def blocks_for(self, depth: int, width: int) -> int:
         return min(-(-depth // words) * -(-width // bits) for words, bits in self.shapes)
 
+    def needed(self, memories: Iterable[tuple[int, int]]) -> int:
+        """Blocks for these (words, bits). Synthesis makes logic of a small memory."""
+        return sum(self.blocks_for(*each) for each in memories if math.prod(each) > _MOST_IN_LOGIC)
+
     def _queue(self, tables: Tables) -> int:
-        return self._blocks(_QUEUE_DEPTH, max(tables.word_bits, _LEAST_REPLY_BITS))
+        return self.blocks_for(_QUEUE_DEPTH, max(tables.word_bits, _LEAST_REPLY_BITS))
 
     def most_nodes(self, tables: Tables) -> int:
-        each = self._blocks(tables.depth, tables.word_bits)
+        each = self.blocks_for(tables.depth, tables.word_bits)
         return max(self.blocks - self._queue(tables), 0) // each
 
     def _shortage(self, tables: Tables) -> str:
-        blocks = tables.nodes * self._blocks(tables.depth, tables.word_bits) + self._queue(tables)
+        blocks = tables.nodes * self.blocks_for(tables.depth, tables.word_bits) + self._queue(
+            tables
+        )
         return (
             f"{tables.bits:,} bits, which with the queue of replies is {blocks:,} block RAMs, and "
             f"the {self.device} has {self.bits:,} bits in {self.blocks}"

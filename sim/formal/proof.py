@@ -27,6 +27,7 @@ from fanin.tools import process
 SECONDS = 600
 
 _FILLS_ANY_QUEUE = 2048
+_SOME_TURNS = 16
 _WORST_FIRST: tuple[Status, ...] = ("refuted", "unproved", "proved")
 
 
@@ -62,7 +63,10 @@ class _Prover:
 
     def claims(self, specification: Machine | None) -> Iterator[Claim]:
         yield self._claim("steady", "a stalled output stays valid and unchanged", Study.steady)
-        if self._design.independent:
+        if self._design.one_at_a_time:
+            statement = "a beat is taken only once the last answer has left, and gets one at most"
+            yield self._claim("turns", statement, Study.takes_turns)
+        elif self._design.independent:
             statement = "under any stalls, each beat gets its own answer, once and in order"
             yield self._claim("order", statement, Study.in_order)
             yield self._claim(
@@ -107,7 +111,7 @@ class _Prover:
         handshake = [sink.valid, sink.ready, source.valid, source.ready]
         compiled = Compiled(self._machine, self._ports, [handshake])
         lanes = Lanes(compiled, 1, plan.design_bench(design, Emulator(compiled, False)).limits(0))
-        count = 2 * design.lead + _FILLS_ANY_QUEUE
+        count = _SOME_TURNS if design.one_at_a_time else 2 * design.lead + _FILLS_ANY_QUEUE
         beats = design.random_stimulus(np.random.default_rng(0), count).beats[:count]
         owed = design.run(design.initial_state(), beats)[1][OUTPUT]
         lanes.deal(beats, Traffic(sink_stall=0.9), [len(owed)], 1)

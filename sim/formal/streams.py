@@ -139,6 +139,21 @@ class Study:
             "Induction fails, but no run from reset was found that breaks the rule"
         )
 
+    def takes_turns(self) -> None:
+        """From any state: the input is held from taking a beat until an answer leaves."""
+        if decide(self.graph, self._out_of_turn(self.trace(self.start()), 0), self.deadline):
+            trace = self.from_reset(free=False)
+            self.search(lambda at: self._out_of_turn(trace, at), "A beat is out of its turn")
+
+    def _out_of_turn(self, trace: Trace, cycle: int) -> Bit:
+        graph, sink, source = self.graph, self.sink, self.source
+        ready, offered, valid, wanted = trace.word(
+            cycle, [sink.ready, sink.valid, source.valid, source.ready]
+        )
+        due = graph.mux(ready, offered ^ 1, graph.both(valid, wanted))
+        wrong = graph.equal([trace.at(cycle + 1, sink.ready)], [due]) ^ 1
+        return graph.either(graph.both(ready, valid), wrong)
+
     def in_order(self) -> None:
         """The beats out are the :meth:`answer` of each beat in, once each and in order."""
         if not self.keeps_order():
