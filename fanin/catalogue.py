@@ -31,6 +31,8 @@ KINDS = {
         "fanin.hdl.ram.regression:RegressionDesign", "fanin.golden.ram.regressors:TupleRegressor"
     ),
     "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
+    "mlp": Kind("fanin.hdl.mlp.design:MlpDesign"),
+    "mlp-regression": Kind("fanin.hdl.mlp.design:MlpRegressionDesign"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),
