@@ -188,7 +188,7 @@ class Design(Behaviour):
 
     @property
     def memories(self) -> Sequence[tuple[int, int]]:
-        """The words and the bits of each RAM that it works from, besides tables that learn."""
+        """The words and the bits of each other RAM that it is sure to need."""
         return ()
 
     @property

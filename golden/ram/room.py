@@ -11,7 +11,7 @@ from fanin.errors import FitError, counted
 # The replies of a core that learns wait in a RAM of their own, which is never deeper than this.
 _QUEUE_DEPTH = 256
 _LEAST_REPLY_BITS = 32
-_MOST_IN_LOGIC = 256
+_LEAST_BITS_A_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,9 @@ class BlockRam(Room):
         return min(-(-depth // words) * -(-width // bits) for words, bits in self.shapes)
 
     def needed(self, memories: Iterable[tuple[int, int]]) -> int:
-        """Blocks for these (words, bits). Synthesis makes logic of a small memory."""
-        return sum(self.blocks_for(*each) for each in memories if math.prod(each) > _MOST_IN_LOGIC)
+        """Blocks for these (words, bits). Yosys makes logic of what would leave them near empty."""
+        counts = ((self.blocks_for(*each), math.prod(each)) for each in memories)
+        return sum(blocks for blocks, bits in counts if bits > _LEAST_BITS_A_BLOCK * blocks)
 
     def _queue(self, tables: Tables) -> int:
         return self.blocks_for(_QUEUE_DEPTH, max(tables.word_bits, _LEAST_REPLY_BITS))

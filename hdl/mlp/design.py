@@ -89,7 +89,8 @@ class MlpDesign(BoundedDesign):
             raise InputError(f"--error must be above 0, not {error}")
         choice = choose_words(estimator.network_, estimator.sample_, error)
         if macs is None and choice.luts > (luts or room):
-            macs = _most_macs(choice.fixed, luts or room, ram, strict=bool(luts))
+            # Each LUT of a multiplier brings a register or more, and a full device routes slowly.
+            macs = _most_macs(choice.fixed, luts or room // 2, ram, strict=bool(luts))
         folding: Any = None if macs == PARALLEL else macs
         labels = () if cls.continuous else labels_of(estimator)
         parts = choice.quantisers, choice.whole, labels, choice.lengths
@@ -123,7 +124,7 @@ class MlpDesign(BoundedDesign):
 
     @property
     def memories(self) -> Sequence[tuple[int, int]]:
-        return list(Program(self.fixed, self.macs).shapes.values()) if self.macs else ()
+        return [Program(self.fixed, self.macs).shapes["weights"]] if self.macs else ()
 
     @property
     def _columns(self) -> list[int]:

@@ -30,7 +30,7 @@ def estimated_luts(fixed: FixedNetwork) -> float:
         sizes = np.abs(layer.weights)
         digits = np.bitwise_count(sizes ^ 3 * sizes).sum(axis=1)
         widths = np.frexp(layer.inputs.top)[1] - (0 if at else fixed.padding)
-        luts += 0.7 * digits @ (widths + 1) + 2 * np.frexp(layer.high - layer.low)[1].sum()
+        luts += 0.76 * digits @ (widths + 1) + 2 * np.frexp(layer.high - layer.low)[1].sum()
         if layer.squashing:
             table = layer.squashing.table
             luts += len(layer.biases) * (2 * table.bits + table.bits * len(table.half) / 24)

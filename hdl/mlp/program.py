@@ -168,7 +168,7 @@ class Program:
         inputs = (self.words[0] + 1) * self.macs * self.fixed.layers[0].inputs.bits
         weights = self.shapes["weights"]
         # Deep memories are several blocks, with a multiplexer behind them.
-        return rows + inputs + weights[1] * min(weights[0] // 512, 4) + 6 * self.sum_bits + 120
+        return rows + inputs + weights[1] * min(weights[0] // 512, 4) + 6 * self.sum_bits + 60
 
     def contents(self) -> dict[str, list[int]]:
         """Of the memories that are only read.
