@@ -26,6 +26,11 @@ if TYPE_CHECKING:
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
+    from fanin.golden.mlp.dense import CodingLayerClassifier as CodingLayerClassifier
+    from fanin.golden.mlp.dense import MlpClassifier as MlpClassifier
+    from fanin.golden.mlp.dense import MlpRegressor as MlpRegressor
+    from fanin.golden.mlp.dense import TreeSharedClassifier as TreeSharedClassifier
+    from fanin.golden.mlp.tree import TreePerceptronClassifier as TreePerceptronClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -37,11 +42,16 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BoxClassifier": "golden.boxes.classifier",
+    "CodingLayerClassifier": "golden.mlp.dense",
     "FaninError": "errors",
     "Field": "hdl.beats",
     "LutClassifier": "golden.ntuple.classifier",
+    "MlpClassifier": "golden.mlp.dense",
+    "MlpRegressor": "golden.mlp.dense",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",
+    "TreePerceptronClassifier": "golden.mlp.tree",
+    "TreeSharedClassifier": "golden.mlp.dense",
     "TupleRegressor": "golden.ram.regressors",
     "WisardClassifier": "golden.ram.classifier",
     "boards": "flow.build",
