@@ -21,6 +21,10 @@ def _whole(help: str) -> Any:
     return Annotated[int | None, Option(metavar="N", help=help)]
 
 
+def _real(metavar: str, help: str) -> Any:
+    return Annotated[float | None, Option(metavar=metavar, help=help)]
+
+
 def _flag(name: str, help: str) -> Any:
     return Annotated[bool | None, Option(name, help=help, show_default=False)]
 
@@ -35,7 +39,7 @@ _OPTIONS = {
         float | None,
         Option(metavar="MHZ", help="Pipeline the core for this. [default: 3 LUTs a cycle]"),
     ],
-    "class_weight": _text("balanced|LABEL=W,…", "For lut: how much a class's rows count."),
+    "class_weight": _text("balanced|LABEL=W,…", "How much a class's rows count."),
     "pruning": Annotated[
         float | None,
         Option(metavar="ROWS", help="For boxes: the rows that one must earn. [default: 0]"),
@@ -54,9 +58,23 @@ _OPTIONS = {
     "target_range": _text("LOW,HIGH", "What the chip can learn. [default: the training targets']"),
     "kernel": _text("linear", "For sllup: weigh each node by a B-spline."),
     "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
-    "learning_rate": Annotated[float | None, Option(metavar="RATE", help="[default: 0.25]")],
-    "epochs": _whole("For sllup: passes on the host. [default: 3 to 40]"),
+    "learning_rate": _real("RATE", "[default: 0.25, and 0.01 for perceptrons]"),
+    "epochs": _whole("Passes over the rows, on the host. [default: to suit the data]"),
     "weight_bits": _whole("For sllup. [default: 16]"),
+    "hidden": _text("N[,N…]", "The units of each hidden layer. [default: to suit the data]"),
+    "activation": _text("tanh|logistic|relu", "For perceptrons. [default: tanh]"),
+    "loss": _text("cross-entropy|squared", "For perceptrons. [default: cross-entropy]"),
+    "solver": _text("adam|sgd", "For perceptrons. [default: adam]"),
+    "batch_size": _whole("For perceptrons: the rows to a step. [default: 8 to 128]"),
+    "penalty": _real("X", "For perceptrons: on the squared weights. [default: by trial]"),
+    "credit_scale": _real("X", "For perceptrons: multiplies hidden layers' steps. [default: 1]"),
+    "derivative_noise": _real("X", "For perceptrons: the most added to a slope. [default: 0]"),
+    "coding": _whole("For coding-layer: the units that code the features. [default: up to 16]"),
+    "sessions": _whole("For tree-perceptron: the most tries at a subnetwork. [default: 3]"),
+    "tolerance": _real(
+        "SHARE", "For tree-perceptron: the errors that a try may leave. [default: 0]"
+    ),
+    "max_hidden": _whole("For tree-perceptron: what a subnetwork may grow to. [default: up to 32]"),
 }
 
 
@@ -79,6 +97,8 @@ def settings(training: dict[str, Any]) -> dict[str, Any]:
         "image": _size(training["image"]),
         "target_range": _numbers(training["target_range"], float, "--target-range", "0,100"),
     }
+    if hidden := _numbers(training["hidden"], int, "--hidden", "32 or 32,16"):
+        read["hidden"] = hidden if len(hidden) > 1 else hidden[0]
     if training["bleaching"] not in ("auto", "off"):
         read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
     if training["class_weight"] not in (None, "balanced"):

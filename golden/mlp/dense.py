@@ -137,7 +137,7 @@ class CodingLayerClassifier(PerceptronClassifier, DenseEstimator):
     Parameters
     ----------
     coding : int or None
-        The coding units. None is up to 16, and fewer than the features.
+        The coding units. None is two thirds of the features, and at most 16.
     """
 
     coding: int | None = None

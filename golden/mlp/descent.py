@@ -60,7 +60,7 @@ class Scaling:
         return cls(middle + half * mean, np.where(varying, spread, 1), varying)
 
     def inputs(self, X: NDArray[Any]) -> Floats:
-        inputs = np.subtract(X, self.centre, order="C")
+        inputs: Floats = np.subtract(X, self.centre, order="C")
         inputs /= self.spread
         inputs[:, ~self.varying] = 0
         return inputs
@@ -111,7 +111,9 @@ class Descent:
         while done < self.epochs:
             check_cancelled()
             epochs = min(at_once, self.epochs - done, every - done % every)
-            orders = shuffler.permuted(np.tile(np.arange(count, dtype=np.int64), (epochs, 1)), axis=1)
+            orders = shuffler.permuted(
+                np.tile(np.arange(count, dtype=np.int64), (epochs, 1)), axis=1
+            )
             elapsed = (age + np.arange(epochs * batches)) / (self.epochs * batches)
             shares = (1 + np.cos(np.pi * elapsed * self.rules.adam)) / 2
             rates = self.rate * shares.reshape(epochs, batches)
@@ -150,8 +152,7 @@ class Descent:
         state = np.zeros((3, sum(map(len, parts))))
         state[0] = np.concatenate(parts)
         if self.rules.fixed:
-            limit = kernels.WEIGHT_LIMIT
-            kernels.snap(state[0], kernels.WEIGHT_STEP, -limit, limit, 0.5)
+            kernels.snap(state[0], kernels.WEIGHT_STEP, -kernels.LIMIT, kernels.LIMIT)
         return state
 
 

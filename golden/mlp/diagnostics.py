@@ -45,7 +45,7 @@ def system_matrix(network: Perceptron, X: ArrayLike, *, logistic: bool = False) 
     their slope. Cross entropy and linear outputs have none.
     """
     *reads, scores = _signals(network, X)
-    live = network.weights[-1].any(axis=0)
+    live = np.count_nonzero(network.weights[-1], axis=0) > 0
     height = sum(weights.size + weights.shape[1] for weights in network.weights)
     width = len(scores) * int(live.sum())
     if not 0 < height * width <= MAX_ENTRIES:
@@ -53,7 +53,9 @@ def system_matrix(network: Perceptron, X: ArrayLike, *, logistic: bool = False) 
             f"The system matrix would be {height:,} × {width:,}, and may have 1 to "
             f"{MAX_ENTRIES:,} entries. Give fewer rows."
         )
-    slopes = special.expit(scores) * special.expit(-scores) if logistic else np.ones_like(scores)
+    slopes: Floats = (
+        special.expit(scores) * special.expit(-scores) if logistic else np.ones_like(scores)
+    )
     # Rows × outputs × the layer's units: the derivative of each output by each unit's sum.
     credits = slopes[:, live, None] * np.eye(len(live))[live]
     blocks: list[Floats] = []

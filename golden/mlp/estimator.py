@@ -27,7 +27,7 @@ USUAL_WEIGHTS = 7000
 
 _SOLVERS = {"adam": True, "sgd": False}
 _LOSSES = {"cross-entropy": False, "squared": True}
-_ROUNDINGS = {"float64": None, "rounded": 0.5, "truncated": 0.0}
+_PRECISIONS = {"float64": False, "fixed": True}
 _EFFORTS = {"low": 0.2, "normal": 1.0, "high": 5.0}
 
 _RATE = 0.01
@@ -72,9 +72,8 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
         Whether to centre and scale each feature.
     initial_range : float or None
         Weights and biases start uniform within ± this. None suits each layer's size.
-    precision : "float64", "rounded" or "truncated"
-        The last two train with 16-bit weights and 8-bit activations, as the thesis's machine did,
-        and say how a weight's step loses its lower bits.
+    precision : "float64" or "fixed"
+        "fixed" trains with 16-bit weights and 8-bit activations, as the thesis's machine did.
     random_state : int, RandomState or None
     """
 
@@ -130,7 +129,6 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
         check_whole("batch_size", self.batch_size, 1, 2**31)
         check_whole("epochs", self.epochs, 1, _MOST_EPOCHS)
         effort = choose("effort", str(self.effort), _EFFORTS) * self._patience
-        rounding = choose("precision", str(self.precision), _ROUNDINGS)
         output, squared = self._output()
 
         batch = min(int(self.batch_size or np.clip(math.isqrt(rows), 8, 128)), rows)
@@ -144,8 +142,7 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
             adam=adam,
             credit_scale=float(self.credit_scale),
             derivative_noise=float(self.derivative_noise),
-            fixed=rounding is not None,
-            rounding=rounding or 0.0,
+            fixed=choose("precision", str(self.precision), _PRECISIONS),
         )
         epochs = int(self.epochs or math.ceil(effort * usual))
         return Descent(rules, float(rate), epochs, float(penalty), self.initial_range)
@@ -163,9 +160,8 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
     def _scaled(self, X: NDArray[Any], targets: Floats, weights: Floats) -> tuple[Rows, Scaling]:
         scaling = Scaling.of(X, standardise=bool(self.standardise))
         inputs = scaling.inputs(X)
-        if self.precision.lower() != "float64":
-            limit = kernels.WEIGHT_LIMIT
-            kernels.snap(inputs.ravel(), limit / 128, -limit, limit, 0.5)
+        if choose("precision", self.precision, _PRECISIONS):
+            kernels.snap(inputs.ravel(), kernels.LIMIT / 128, -kernels.LIMIT, kernels.LIMIT)
         self.sample_ = sample_of(X)
         return Rows(inputs, targets, weights), scaling
 
@@ -195,9 +191,11 @@ class PerceptronClassifier(VotingClassifier, PerceptronEstimator):
         """The rows, their targets, their weights and the number of outputs."""
         rows, self.classes_, index = self._training_rows(X, y)
         by_class = class_weights(self.class_weight, self.classes_, index)
-        weights = np.ones(len(rows)) if by_class is None else by_class[index] / by_class[index].mean()
+        weights = (
+            np.ones(len(rows)) if by_class is None else by_class[index] / by_class[index].mean()
+        )
         shared = len(self.classes_) == 2
-        return rows, index - float(shared), weights, len(self.classes_) - shared
+        return rows, (index - shared).astype(np.float64), weights, len(self.classes_) - shared
 
     def _keep(self, layers: Layers, scaling: Scaling) -> None:
         weights, biases = layers

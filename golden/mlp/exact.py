@@ -1,4 +1,4 @@
-"""Proposition 3.1 of the thesis: the hidden units that learn any targets, and a network that does."""
+"""Proposition 3.1 of the thesis: how many units learn any targets, and a network that does."""
 
 from dataclasses import dataclass
 
@@ -86,7 +86,9 @@ def learn_exactly(X: ArrayLike, y: ArrayLike, *, direct: bool = True) -> ExactNe
     network = ExactNetwork(scaling, weights[:, kept], biases[kept], output, directly, solution[-1])
     worst = np.abs(network.predict(rows) - targets).max()
     if not worst <= _TOLERANCE * np.abs(targets).max():
-        raise FitError(f"Some rows are too close together for float64: an error of {worst:.3g} stays")
+        raise FitError(
+            f"Some rows are too close together for float64: an error of {worst:.3g} stays"
+        )
     return network
 
 

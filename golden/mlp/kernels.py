@@ -15,8 +15,8 @@ from fanin.golden.arrays import Floats, Integers
 LOGISTIC, TANH, RELU, SOFTMAX, LINEAR = range(5)
 HIDDEN_FUNCTIONS = {"logistic": LOGISTIC, "tanh": TANH, "relu": RELU}
 
-#: The emulated machine has 16-bit weights, 12 of them after the point.
-WEIGHT_STEP, WEIGHT_LIMIT = 2.0**-12, 8.0
+#: The emulated machine has 16-bit weights. Nothing in it is past ±LIMIT.
+WEIGHT_STEP, LIMIT = 2.0**-12, 8.0
 
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.999, 1e-8
 # Holds Adam's averages off the denormal numbers, on which a processor crawls.
@@ -29,7 +29,6 @@ _kernel = njit(
     nogil=True,
     error_model="numpy",
     fastmath={"reassoc", "contract", "nsz"},
-    no_cfunc_wrapper=True,
 )
 
 
@@ -45,9 +44,8 @@ class Rules(NamedTuple):
     adam: bool
     credit_scale: float
     derivative_noise: float
-    #: Whether to emulate fixed point, and what is added to a weight's last bit before the floor.
+    #: Whether to emulate 16-bit weights and 8-bit activations.
     fixed: bool
-    rounding: float
 
 
 class Rows(NamedTuple):
@@ -74,11 +72,11 @@ def _exp(x: float) -> float:
 
 
 @_kernel
-def snap(values: Floats, step: float, low: float, high: float, rounding: float) -> None:
-    """Put ``values`` on the multiples of ``step`` from ``low`` to under ``high``."""
+def snap(values: Floats, step: float, low: float, high: float) -> None:
+    """Round ``values`` to the multiples of ``step`` from ``low`` to under ``high``."""
     density = 1 / step
     for i in range(len(values)):
-        values[i] = min(max(np.floor(values[i] * density + rounding) * step, low), high - step)
+        values[i] = min(max(np.floor(values[i] * density + 0.5) * step, low), high - step)
 
 
 @_kernel
@@ -99,7 +97,7 @@ def _weigh(weights: Floats, biases: Floats, inputs: Floats, sums: Floats) -> Non
 @_kernel
 def _activate(sums: Floats, function: int, fixed: bool) -> None:
     values = sums.ravel()
-    low, high = -1.0 if function == TANH else 0.0, WEIGHT_LIMIT if function == RELU else 1.0
+    low, high = -1.0 if function == TANH else 0.0, LIMIT if function == RELU else 1.0
     if function == RELU:
         for i in range(len(values)):
             values[i] = max(values[i], 0.0)
@@ -124,7 +122,7 @@ def _activate(sums: Floats, function: int, fixed: bool) -> None:
         for i in range(len(values)):
             values[i] = low + span / (1 + _exp(-span * values[i]))
     if fixed and function != LINEAR:
-        snap(values, (high - low) / 256, low, high, 0.5)
+        snap(values, (high - low) / 256, low, high)
 
 
 @_kernel
@@ -160,11 +158,22 @@ def _pass_back(weights: Floats, credits: Floats, earlier: Floats, modular: bool)
 
 
 @_kernel
-def _add_outer(matrix: Floats, keep: float, scale: float, credits: Floats, inputs: Floats) -> None:
+def _add_outer(
+    matrix: Floats, keep: float, scale: float, credits: Floats, inputs: Floats, fixed: bool
+) -> None:
+    """``keep`` times the matrix, plus ``scale`` times the outer product of one row's vectors."""
+    reach = 0.0
+    for i in range(matrix.shape[1] if fixed else 0):
+        reach = max(reach, abs(inputs[0, i]))
     for j in range(len(matrix)):
         credit = scale * credits[0, j]
+        # Rounding would undo these steps.
+        if fixed and keep == 1 and abs(credit) * reach < WEIGHT_STEP / 2:
+            continue
         for i in range(matrix.shape[1]):
             matrix[j, i] = keep * matrix[j, i] + credit * inputs[0, i]
+        if fixed:
+            snap(matrix[j], WEIGHT_STEP, -LIMIT, LIMIT)
 
 
 @_kernel
@@ -215,7 +224,7 @@ def descend(
         gradients.append(scratch[: units * inputs].reshape(units, inputs))
     outputs = [np.empty((rules.batch, size)) for size in sizes]
     credits = [np.empty((rules.batch, size)) for size in sizes]
-    noise = rules.derivative_noise
+    noise, fixed = rules.derivative_noise, rules.fixed
 
     for epoch in range(len(orders)):
         for batch in range(rates.shape[1]):
@@ -229,7 +238,7 @@ def descend(
             for layer in range(depth):
                 above = outputs[layer + 1][:count]
                 _weigh(weights[layer], biases[layer], below, above)
-                _activate(above, rules.activation if layer < depth - 1 else rules.output, rules.fixed)
+                _activate(above, rules.activation if layer < depth - 1 else rules.output, fixed)
                 below = above
 
             credit = credits[depth][:count]
@@ -247,16 +256,19 @@ def descend(
             for layer in range(depth - 1, -1, -1):
                 below, earlier = outputs[layer][:count], credits[layer][:count]
                 if layer:
-                    _pass_back(weights[layer], credit, earlier, rules.modular and layer == depth - 1)
+                    _pass_back(
+                        weights[layer], credit, earlier, rules.modular and layer == depth - 1
+                    )
                     _slope(earlier.ravel(), below.ravel(), rules.activation, noise, rng)
                 rate = rates[epoch, batch] * (rules.credit_scale if layer < depth - 1 else 1.0)
                 units, last = sizes[layer + 1], starts[layer + 1]
                 first, middle, number = starts[layer], last - units, age if rules.adam else 0
-                if count == 1 and not rules.adam:
-                    _add_outer(weights[layer], 1 - rate * decay, -rate, credit, below)
+                direct = count == 1 and not rules.adam
+                if direct:
+                    _add_outer(weights[layer], 1 - rate * decay, -rate, credit, below, fixed)
                 else:
                     if count == 1:
-                        _add_outer(gradients[layer], 0.0, 1.0, credit, below)
+                        _add_outer(gradients[layer], 0.0, 1.0, credit, below, False)
                     else:
                         np.dot(credit.T, below, gradients[layer])
                     _step(state, first, middle, scratch, rate, decay, number)
@@ -266,7 +278,7 @@ def descend(
                     for j in range(units):
                         scratch[j] += credit[row, j]
                 _step(state, middle, last, scratch, rate, 0.0, number)
+                if fixed:
+                    snap(state[0][middle if direct else first : last], WEIGHT_STEP, -LIMIT, LIMIT)
                 credit = earlier
-            if rules.fixed:
-                snap(state[0], WEIGHT_STEP, -WEIGHT_LIMIT, WEIGHT_LIMIT, rules.rounding)
     return age

@@ -60,7 +60,7 @@ class TreePerceptronClassifier(PerceptronClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         table, targets, weights, outputs = self._table(X, y)
         check_number("tolerance", self.tolerance, zero=True, most=1)
-        units = self._growth(*table.shape, outputs)
+        units = self._growth(len(table), table.shape[1], outputs)
         check_size([table.shape[1], outputs * units[-1], len(self.classes_)])
         descent = self._descent(len(table), 1)
         rows, scaling = self._scaled(table, targets, weights)
