@@ -31,8 +31,20 @@ KINDS = {
         "fanin.hdl.ram.regression:RegressionDesign", "fanin.golden.ram.regressors:TupleRegressor"
     ),
     "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
-    "mlp": Kind("fanin.hdl.mlp.design:MlpDesign"),
-    "mlp-regression": Kind("fanin.hdl.mlp.design:MlpRegressionDesign"),
+    "mlp": Kind("fanin.hdl.mlp.design:MlpDesign", "fanin.golden.mlp.dense:MlpClassifier"),
+    "mlp-regression": Kind(
+        "fanin.hdl.mlp.design:MlpRegressionDesign", "fanin.golden.mlp.dense:MlpRegressor"
+    ),
+    "tree-perceptron": Kind(
+        "fanin.hdl.mlp.design:TreePerceptronDesign",
+        "fanin.golden.mlp.tree:TreePerceptronClassifier",
+    ),
+    "tree-shared": Kind(
+        "fanin.hdl.mlp.design:TreeSharedDesign", "fanin.golden.mlp.dense:TreeSharedClassifier"
+    ),
+    "coding-layer": Kind(
+        "fanin.hdl.mlp.design:CodingLayerDesign", "fanin.golden.mlp.dense:CodingLayerClassifier"
+    ),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

@@ -69,6 +69,8 @@ _OPTIONS = {
     "penalty": _real("X", "For perceptrons: on the squared weights. [default: by trial]"),
     "credit_scale": _real("X", "For perceptrons: multiplies hidden layers' steps. [default: 1]"),
     "derivative_noise": _real("X", "For perceptrons: the most added to a slope. [default: 0]"),
+    "macs": _text("N|all", "Fold onto N multipliers, or not at all. [default: to suit the device]"),
+    "error": _real("X", "The most that a score may be off in fixed point. [default: by trial]"),
     "coding": _whole("For coding-layer: the units that code the features. [default: up to 16]"),
     "sessions": _whole("For tree-perceptron: the most tries at a subnetwork. [default: 3]"),
     "tolerance": _real(
@@ -99,6 +101,8 @@ def settings(training: dict[str, Any]) -> dict[str, Any]:
     }
     if hidden := _numbers(training["hidden"], int, "--hidden", "32 or 32,16"):
         read["hidden"] = hidden if len(hidden) > 1 else hidden[0]
+    if (training["macs"] or "").isdecimal():
+        read["macs"] = int(training["macs"])
     if training["bleaching"] not in ("auto", "off"):
         read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
     if training["class_weight"] not in (None, "balanced"):

@@ -43,8 +43,9 @@ class Recipe:
         y = y + 2 * (table["colour"] == "red")
         table["y"] = pd.qcut(y, classes, list("zyxwv")[:classes]).astype(str) if classes else y
         rows = load_training(table, continuous=not classes)
+        lowering = {n: options.pop(n) for n in ("macs", "error") if n in options}
         fitted = catalogue.estimator_class(self.kind)(**options).fit(rows.X, rows.y)
-        design = catalogue.design_class(self.kind).lower(fitted, rows.schema.features)
+        design = catalogue.design_class(self.kind).lower(fitted, rows.schema.features, **lowering)
         if logic_depth:
             design = replace(design, logic_depth=logic_depth)
         return fanin.Model(design, rows.schema, "ecp5")
@@ -113,6 +114,8 @@ CODED = one_of("quantile", "uniform", "gray", "cmac", "rank").flatmap(
 WISARD = parameters(CODED, CLASSES)
 REGRESSOR = parameters(TRAINED, target_bits=between(3, 8))
 SLLUP = parameters(REGRESSOR, weight_bits=between(6, 12))
+PERCEPTRON = parameters(TRAINED, epochs=30, penalty=0.1, hidden=between(2, 3))
+FOLDED = parameters(PERCEPTRON, macs=between(1, 3))
 PCNN = parameters(
     neuron=one_of(*PRESETS), steps=between(2, 4), bands=between(1, 2), pixel_bits=between(3, 10)
 )
@@ -139,6 +142,13 @@ STRATEGIES = {
             normalised=st.booleans(),
         ),
     },
+    "mlp": {"parallel": parameters(PERCEPTRON, CLASSES, macs="all", error=3.0, scores=True)},
+    "mlp-regression": {"folded": parameters(FOLDED, activation="relu")},
+    "tree-perceptron": {"folded": parameters(FOLDED, CLASSES, sessions=1, scores=True)},
+    "tree-shared": {
+        "parallel": parameters(PERCEPTRON, classes=2, macs="all", activation="relu", error=3.0)
+    },
+    "coding-layer": {"folded": parameters(FOLDED, CLASSES, coding=3, activation="logistic")},
     "comparator": {
         "wide": parameters(comparators(bits=between(63, 70)), PIPELINED),
         "combinational": parameters(comparators(bits=between(1, 20)), logic_depth=None),

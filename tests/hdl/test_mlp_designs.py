@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -217,3 +218,16 @@ def test_a_folded_core_that_takes_a_beat_out_of_turn_is_refuted():
     assert count == 1
     claims = {claim.name: claim.status for claim in prove(design, verilog).claims}
     assert claims["turns"] == "refuted"
+
+
+@pytest.mark.parametrize(
+    "kind", ["mlp", "mlp-regression", "tree-perceptron", "tree-shared", "coding-layer"]
+)
+def test_a_saved_file_makes_the_integers_that_it_did(kind):
+    """The file has only floats and word lengths. The last column is the last score's code."""
+    saved = Path(__file__).parents[1] / "fanin/saved"
+    design = fanin.load(saved / f"{kind}-1.fanin").design
+    table = np.loadtxt(saved / f"{kind}-1.csv", delimiter=",", skiprows=1)
+    rows, predictions, codes = table[:, :-2], table[:, -2], table[:, -1]
+    assert design.predict(rows)[:, 0] == pytest.approx(predictions)
+    assert (design.score(design.ports.input.unpack(design.encode(rows).beats))[:, -1] == codes).all()
