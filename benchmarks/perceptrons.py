@@ -32,7 +32,7 @@ _THESIS: dict[str, Any] = {
     "standardise": False,
 }
 #: The thesis ran 10,000 epochs a session, and kept the best of 10 to 32 sessions.
-_EPOCHS = 1000
+_EPOCHS = 500
 _SESSIONS = 2
 _XOR_RUNS = 500
 
@@ -84,7 +84,7 @@ def letter(workspace: Workspace) -> Iterator[dict[str, str]]:
         for precision in ("fixed", "float64"):
             row = {"Network": name, "Precision": precision, "Thesis": source}
             yield row | _errors(estimator.set_params(precision=precision), *data)
-    scaled.set_params(loss="cross-entropy", epochs=_EPOCHS // 10)
+    scaled.set_params(loss="cross-entropy", epochs=_EPOCHS // 5)
     row = {"Network": f"MLP, scaled, cross entropy, {scaled.epochs} epochs", "Precision": "float64"}
     yield row | {"Thesis": ""} | _errors(scaled, *data) | {"Its measure": ""}
 
