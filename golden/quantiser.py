@@ -1,7 +1,7 @@
 """How a real value becomes a code: the one piece that golden models and hardware share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -89,13 +89,22 @@ class Quantiser:
         below = np.nextafter(found, -np.inf)
         if ((self.codes(found) >= wanted) & (self.codes(below) < wanted)).all():
             return found
-        low = np.full(wanted.shape, _order(np.array([-np.inf]).view(np.int64)))
-        high = -low - 1
-        for _ in range(64):
-            middle = (low >> 1) + (high >> 1) + (low & high & 1)
-            reached = self.codes(_order(middle).view(np.float64)) >= wanted
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return _order(high).view(np.float64)
+        far = np.full(wanted.shape, np.inf)
+        return least_reaching(lambda values: self.codes(values) >= wanted, -far, far)
+
+
+def least_reaching(
+    reaches: Callable[[NDArray[np.float64]], NDArray[np.bool_]],
+    below: NDArray[np.float64],
+    above: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """By bisection, the least float64 from each of ``below`` to each of ``above`` that reaches."""
+    low, high = _order(below.view(np.int64)), _order(above.view(np.int64))
+    for _ in range(64):
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)
+        reached = reaches(_order(middle).view(np.float64))
+        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+    return _order(high).view(np.float64)
 
 
 def fit_columns(
