@@ -116,6 +116,11 @@ class Circuit:
                 live.update(self.cells[net].inputs)
         return live
 
+    def luts(self, outputs: Iterable[Net]) -> int:
+        """How many cells ``outputs`` take. A table that reads an inverter would absorb it."""
+        cells = (self.cells[net] for net in self.support(outputs) if net in self.cells)
+        return sum(not cell.inverts for cell in cells)
+
     def _simplify(
         self, inputs: Sequence[Net], table: NDArray[np.bool_]
     ) -> tuple[list[Net], NDArray[np.bool_]]:
