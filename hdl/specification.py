@@ -22,8 +22,9 @@ class Step:
     logic: Callable[[Module, Any], Any]
     circuit: Circuit | None = None
     nets: Sequence[Net] = ()
-    #: If it counts the ones in each of so many equal groups, that is proved by algebra.
+    #: If it adds up the words in each of so many equal groups, that is proved by algebra.
     tallies: int = 0
+    tally_bits: int = 1
 
 
 def named(m: Module, value: Any) -> Signal:

@@ -15,13 +15,17 @@ Polynomial = Counter[frozenset[Net]]
 _SPARE_TERMS = 5000
 
 
-def counts(circuit: Circuit, bits: Sequence[Net], total: Sequence[Net]) -> bool:
-    """Whether ``total``, lowest bit first, is proved to be how many of ``bits`` are 1."""
+def counts(circuit: Circuit, bits: Sequence[Net], total: Sequence[Net], width: int = 1) -> bool:
+    """Whether ``total`` is proved to be the sum of ``bits``, which are words of ``width``."""
+    added = [(net, 1 << at % width) for at, net in enumerate(bits)]
     # Both sides are less than the modulus, by which a carry that was left out does not matter.
     places = max((at + 1 for at, net in enumerate(total) if net != ZERO), default=0)
-    modulus = 1 << max(places, sum(net != ZERO for net in bits).bit_length())
+    modulus = 1 << max(places, sum(w for net, w in added if net != ZERO).bit_length())
     difference = Polynomial()
-    for net, weight in [*((n, 1 << at) for at, n in enumerate(total)), *((n, -1) for n in bits)]:
+    for net, weight in [
+        *((n, 1 << at) for at, n in enumerate(total)),
+        *((n, -w) for n, w in added),
+    ]:
         difference[frozenset([net]) - {ONE}] += weight * (net != ZERO)
     while terms := {product: c % modulus for product, c in difference.items() if c % modulus}:
         last = max(max(product, default=ZERO) for product in terms)

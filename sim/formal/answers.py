@@ -69,7 +69,8 @@ class Answers:
             groups = (
                 np.reshape(s.nets, (step.tallies, -1)).tolist() for s in (self._steps[at - 1], step)
             )
-            return all(counts(step.circuit, *pair) for pair in zip(*groups, strict=True))
+            pairs = zip(*groups, strict=True)
+            return all(counts(step.circuit, bits, total, step.tally_bits) for bits, total in pairs)
         cut = list(_cut(self._graph, given)) if at else ()
         differs = self._differs(made, self._apply(at, given))
         return not decide(self._graph, differs, self._study.deadline, cut)
