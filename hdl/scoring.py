@@ -80,6 +80,15 @@ class ScoringDesign(Design):
         output = self.ports.output.pack(self._outputs(winners(scores), scores))
         return None, {OUTPUT: output, **probes}
 
+    def changed_classes(self, values: NDArray[Any]) -> int:
+        """How many of these rows the hardware gives another class than the golden model does."""
+        changed = 0
+        for batch in () if self.continuous else self.batches(values):
+            rows = np.ascontiguousarray(batch, np.float64)
+            scores = self.score(self.ports.input.unpack(self.encode(rows).beats))
+            changed += int((winners(scores) != self.predict(rows)[:, 0]).sum())
+        return changed
+
     def _outputs(self, winners: NDArray[Any], scores: NDArray[Any]) -> NDArray[Any]:
         if self.continuous:
             return scores
