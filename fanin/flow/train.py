@@ -164,14 +164,10 @@ class Recipe:
             if given and name not in takes:
                 progress.note(f"--{name} makes no difference to the kind {kind}.")
 
-        # A model that is given no board still leaves room for a link on the smallest device.
-        smallest = [chosen_board.device] if chosen_board else chosen.devices[:1]
-        devices = [*map(beside_link, smallest), *(() if chosen_board else chosen.devices)]
         settings = {
             "tuple_size": takes.get("tuple_size") and chosen.lut_inputs,
-            "lut_inputs": chosen.lut_inputs,
-            "ram": [device.ram for device in devices] or (room.USUAL, room.MODEL_FILE),
-            "room": int(_SHARE_FOR_LUTS * devices[0].luts) if devices else takes.get("room"),
+            "room": takes.get("room"),
+            **sized_for(chosen, chosen_board),
             "effort": effort,
             "image": image,
             "fan_in": sizes[0] if len(sizes) == 1 else chosen.lut_inputs,
@@ -217,6 +213,17 @@ class Recipe:
             Training(len(training.X), budget, used, self.effort, self.seed),
             evaluate(design, rows.testing, rows.source),
         )
+
+
+def sized_for(family: Family, board: Board | None) -> dict[str, Any]:
+    """The settings that follow from the target, for any kind that takes them."""
+    # A model that is given no board still leaves room for a link on the smallest device.
+    smallest = [board.device] if board else family.devices[:1]
+    devices = [*map(beside_link, smallest), *(() if board else family.devices)]
+    return {
+        "lut_inputs": family.lut_inputs,
+        "ram": [device.ram for device in devices] or (room.USUAL, room.MODEL_FILE),
+    } | ({"room": int(_SHARE_FOR_LUTS * devices[0].luts)} if devices else {})
 
 
 def family_for(name: str | None, board: Board | None, default: Family) -> Family:
