@@ -10,6 +10,7 @@ from benchmarks import (
     commands,
     comparators,
     cosimulation,
+    imports,
     learning,
     link,
     pulses,
@@ -40,6 +41,8 @@ SUITES = {
     "pcnn-speed": pulses.speed,
     "pcnn-peer": pulses.peer,
     "pcnn-roads": roads.rows,
+    "import-trees": imports.trees,
+    "import-perceptrons": imports.perceptrons,
     "link": link.rows,
     "virtual-board": link.virtual,
 }

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fanin.flow.build import boards as boards
     from fanin.flow.build import build as build
     from fanin.flow.connection import connect as connect
+    from fanin.flow.convert import convert as convert
     from fanin.flow.cosimulate import cosimulate as cosimulate
     from fanin.flow.doctor import doctor as doctor
     from fanin.flow.emulate import emulate as emulate
@@ -47,6 +48,7 @@ _HOMES = {
     "boards": "flow.build",
     "build": "flow.build",
     "connect": "flow.connection",
+    "convert": "flow.convert",
     "cosimulate": "flow.cosimulate",
     "doctor": "flow.doctor",
     "emulate": "flow.emulate",

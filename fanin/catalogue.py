@@ -12,11 +12,12 @@ from fanin.errors import InputError, choose
 class Kind:
     """Where to find a kind's ``Design`` class, and the estimator that its ``lower`` takes.
 
-    A kind with no estimator needs no training.
+    A kind with no estimator needs no training, or is ``converted`` from another library's.
     """
 
     design: str
     estimator: str | None = None
+    converted: bool = False
 
 
 KINDS = {
@@ -37,6 +38,8 @@ KINDS = {
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),
     "gate": Kind("fanin.hdl.threshold.gate:GateDesign"),
+    "forest": Kind("fanin.hdl.forest.design:ForestDesign", converted=True),
+    "forest-regression": Kind("fanin.hdl.forest.design:ForestRegressionDesign", converted=True),
 }
 ESTIMATORS = {name: kind.estimator for name, kind in KINDS.items() if kind.estimator}
 
@@ -46,9 +49,16 @@ def design_class(kind: str) -> Any:
 
 
 def estimator_class(kind: str) -> Any:
+    if kind in KINDS and KINDS[kind].converted:
+        raise InputError(f"A {kind} is fitted by scikit-learn. Give it to fanin.convert in Python.")
     if kind in KINDS and kind not in ESTIMATORS:
         raise InputError(f"A {kind} is not trained. Make one with `fanin new {kind}`.")
     return pkgutil.resolve_name(choose("kind", kind, ESTIMATORS))
+
+
+def kind_of(estimator: object) -> str | None:
+    """The kind that ``estimator`` is trained for, if it is one of this package's."""
+    return next((kind for kind in ESTIMATORS if isinstance(estimator, estimator_class(kind))), None)
 
 
 def lowering_options(kind: str) -> dict[str, Any]:

@@ -90,21 +90,25 @@ class Model:
         """
         from sklearn.utils.validation import check_is_fitted
 
-        kinds = [
-            kind
-            for kind in catalogue.ESTIMATORS
-            if isinstance(estimator, catalogue.estimator_class(kind))
-        ]
-        if not kinds:
-            raise InputError(f"{type(estimator).__name__} is not one of fanin's estimators")
+        if not (kind := catalogue.kind_of(estimator)):
+            raise InputError(
+                f"{type(estimator).__name__} is not one of fanin's estimators. Try fanin.convert."
+            )
         check_is_fitted(estimator)
         named = hasattr(estimator, "feature_names_in_")
         unnamed = (f"x{index}" for index in range(estimator.n_features_in_))
         names = estimator.feature_names_in_ if named else unnamed
         schema = Schema(tuple(Column(str(name)) for name in names), named=named)
-        if unknown := set(options) - set(catalogue.lowering_options(kinds[0])):
-            raise InputError(f"The hardware of the kind {kinds[0]} has no option {min(unknown)!r}")
-        design = catalogue.design_class(kinds[0]).lower(estimator, schema.features, **options)
+        return cls.lowered(kind, estimator, schema, family, options)
+
+    @classmethod
+    def lowered(
+        cls, kind: str, estimator: Any, schema: Schema, family: str | None, options: dict[str, Any]
+    ) -> Self:
+        """With no ``family``, it is the first that suits the estimator's LUTs and tables."""
+        if unknown := set(options) - set(catalogue.lowering_options(kind)):
+            raise InputError(f"The hardware of the kind {kind} has no option {min(unknown)!r}")
+        design = catalogue.design_class(kind).lower(estimator, schema.features, **options)
         lut_inputs = getattr(estimator, "lut_inputs_", ECP5.lut_inputs)
         alike = [each for each in FAMILIES.values() if each.lut_inputs == lut_inputs]
         sized_for = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import fanin
 from fanin import catalogue
@@ -26,6 +27,8 @@ class Recipe:
     parameters: dict
 
     def model(self):
+        if catalogue.KINDS[self.kind].converted:
+            return self._converted(**self.parameters)
         if self.kind not in catalogue.ESTIMATORS:
             return fanin.new(self.kind, **self.parameters)
         return self._trained(**self.parameters)
@@ -33,6 +36,13 @@ class Recipe:
     @property
     def scores(self):
         return self.parameters.get("scores", False)
+
+    def _converted(self, *, classes=None, scores=False, random_state, trees, leaves, **options):
+        X, y = mixed_rows(np.random.default_rng(random_state), 120)
+        fitter = RandomForestClassifier if classes else RandomForestRegressor
+        fitted = fitter(trees, max_leaf_nodes=leaves, random_state=random_state)
+        fitted.fit(X, pd.qcut(y, classes, labels=False) if classes else y)
+        return fanin.convert(fitted, X, **options)
 
     def _trained(self, *, classes=None, logic_depth=None, scores=False, **options):
         # `fanin.train` would synthesise, to confirm a budget.
@@ -117,6 +127,9 @@ PCNN = parameters(
     neuron=one_of(*PRESETS), steps=between(2, 4), bands=between(1, 2), pixel_bits=between(3, 10)
 )
 ARRAY = parameters(PCNN, architecture="array", width=between(2, 3), height=between(2, 3))
+FOREST = parameters(
+    TRAINED, PIPELINED, trees=between(2, 3), leaves=between(4, 8), leaf_bits=between(2, 5)
+)
 
 STRATEGIES = {
     "lut": {"class": LUTS, "scores": parameters(LUTS, scores=True)},
@@ -139,6 +152,11 @@ STRATEGIES = {
             normalised=st.booleans(),
         ),
     },
+    "forest": {
+        "scores": parameters(FOREST, CLASSES, scores=True),
+        "one tree": parameters(FOREST, CLASSES, trees=1),
+    },
+    "forest-regression": {"mean": FOREST},
     "comparator": {
         "wide": parameters(comparators(bits=between(63, 70)), PIPELINED),
         "combinational": parameters(comparators(bits=between(1, 20)), logic_depth=None),
