@@ -17,7 +17,6 @@ from fanin.flow.convert.rows import as_fitted, checked_rows
 from fanin.flow.convert.steps import Steps, check_plain
 from fanin.flow.convert.trees import TREES, FittedForest
 from fanin.flow.evaluate import evaluate, labelled_rows
-from fanin.flow.predict import golden_outputs
 from fanin.flow.train import family_for, sized_for
 from fanin.fpga.families import FAMILIES, ICE40
 from fanin.hdl.scoring import ScoringDesign
