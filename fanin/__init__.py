@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
+    from fanin.golden.hard.discrete import DiscreteClassifier as DiscreteClassifier
+    from fanin.golden.hard.upstart import UpstartClassifier as UpstartClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -37,12 +39,14 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BoxClassifier": "golden.boxes.classifier",
+    "DiscreteClassifier": "golden.hard.discrete",
     "FaninError": "errors",
     "Field": "hdl.beats",
     "LutClassifier": "golden.ntuple.classifier",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",
     "TupleRegressor": "golden.ram.regressors",
+    "UpstartClassifier": "golden.hard.upstart",
     "WisardClassifier": "golden.ram.classifier",
     "boards": "flow.build",
     "build": "flow.build",

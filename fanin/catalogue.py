@@ -24,6 +24,10 @@ KINDS = {
         "fanin.hdl.ntuple.classifier:LutDesign", "fanin.golden.ntuple.classifier:LutClassifier"
     ),
     "boxes": Kind("fanin.hdl.boxes:BoxDesign", "fanin.golden.boxes.classifier:BoxClassifier"),
+    "upstart": Kind("fanin.hdl.hard:UpstartDesign", "fanin.golden.hard.upstart:UpstartClassifier"),
+    "discrete": Kind(
+        "fanin.hdl.hard:DiscreteDesign", "fanin.golden.hard.discrete:DiscreteClassifier"
+    ),
     "wisard": Kind(
         "fanin.hdl.ram.wisard:WisardDesign", "fanin.golden.ram.classifier:WisardClassifier"
     ),

@@ -1,0 +1,1 @@
+"""Networks of hard threshold units: the upstart construction, and training by bisection."""

@@ -1,0 +1,206 @@
+"""The scikit-learn estimator of kind ``discrete``."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fanin.errors import InputError
+from fanin.golden.arrays import Floats
+from fanin.golden.estimator import MAX_LUTS
+from fanin.golden.hard.bisection import Bisection, Layer, Layers, train
+from fanin.golden.hard.estimator import HardClassifier, Patterns, check_whole
+from fanin.golden.hard.network import HardNetwork, Sum
+
+MAX_UNITS, MAX_LAYERS, MAX_EPOCHS = 512, 4, 10_000
+#: So a weight is one bit in one column of an adder.
+LARGEST_WEIGHT = 2
+
+_HIDDEN_GAIN, _OUTPUT_GAIN = 1.0, 1.0
+_INPUTS_PER_UNIT, _INPUTS_PER_OUTPUT = 8, 16
+_BATCHES, _LARGEST_BATCH = 16, 256
+_DECAY = 0.02
+_ITERATIONS = 6
+
+
+class DiscreteClassifier(HardClassifier):
+    """Layers of hard units on comparisons of the features, with weights from −2 to 2.
+
+    The pseudo-gradient chooses the connections. Then Magoulas's bisection moves the weights, and
+    falls back on the pseudo-gradient when an iteration fails.
+
+    Parameters
+    ----------
+    hidden : int, tuple of int, or None
+        The most units in each hidden layer. None is one layer, to suit the classes and the budget.
+    epochs : int
+        Passes of the pseudo-gradient at the start. A fallback takes a tenth as many. With 0, the
+        connections are random, and bisection works alone.
+    learning_rate : float
+        About how far a weight moves in a step of the pseudo-gradient.
+    iterations : int
+        Of bisection, each over every weight.
+    levels : int or None
+        The most thresholds on a feature. None suits the number of features.
+    luts : int or None
+        Thin the network, if need be, until the core has at most this many tables.
+    room : int
+        The budget if ``luts`` is None.
+    fan_in : int
+        The most inputs to a gate (Δ). At the size of the target's LUT, a table is one LUT.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    network_ : HardNetwork
+    quantisers_ : tuple of Quantiser, one for each feature
+    """
+
+    def __init__(
+        self,
+        *,
+        hidden: int | tuple[int, ...] | None = None,
+        epochs: int = 100,
+        learning_rate: float = 0.05,
+        iterations: int = _ITERATIONS,
+        levels: int | None = None,
+        luts: int | None = None,
+        room: int = MAX_LUTS,
+        fan_in: int = 4,
+        random_state: Any = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.iterations = iterations
+        self.levels = levels
+        self.luts = luts
+        self.room = room
+        self.fan_in = fan_in
+        self.random_state = random_state
+
+    @property
+    def _sizes(self) -> list[int]:
+        return list(self.hidden) if isinstance(self.hidden, tuple | list) else [self.hidden]  # type: ignore[list-item]
+
+    def _check_parameters(self) -> None:
+        if self.hidden is not None:
+            check_whole("The number of hidden layers", len(self._sizes), 1, MAX_LAYERS)
+            for size in self._sizes:
+                check_whole("hidden", size, 1, MAX_UNITS)
+        check_whole("epochs", self.epochs, 0, MAX_EPOCHS)
+        check_whole("iterations", self.iterations, 0, MAX_EPOCHS)
+        if not (isinstance(self.learning_rate, Real) and 0 < self.learning_rate <= 1):
+            raise InputError(f"learning_rate must be over 0 and up to 1, not {self.learning_rate!r}")
+
+    def _network(self, patterns: Patterns, thrift: float, budget: int, seed: int) -> HardNetwork:
+        rng, classes = np.random.default_rng(seed), patterns.classes
+        means = patterns.bits.mean(axis=0)
+        # Of two classes, the second has the only output.
+        inputs, targets = patterns.bits - means, np.eye(classes)[patterns.index, int(classes == 2) :]
+        usual = min(max(4 * classes, 8), MAX_UNITS // 4)
+        hidden = self._sizes if self.hidden else [math.ceil(usual / thrift**0.5)]
+        sizes = [len(means), *hidden, targets.shape[1]]
+        each = [_INPUTS_PER_UNIT] * len(hidden) + [min(_INPUTS_PER_OUTPUT, hidden[-1])]
+        thinning = thrift if self.hidden else thrift**0.5
+        connections = [math.ceil(n * size / thinning) for n, size in zip(each, sizes[1:], strict=True)]
+        gains = [_HIDDEN_GAIN] * len(hidden) + [_OUTPUT_GAIN]
+        layers = [
+            Layer(rng.normal(0, 0.3, (size, width + 1)), np.ones((size, width + 1), bool), gain)
+            for (width, size), gain in zip(itertools.pairwise(sizes), gains, strict=True)
+        ]
+        layers[-1].weights[:, -1] = -math.log(classes - 1) / _OUTPUT_GAIN
+        descent = _Descent(inputs, targets, float(self.learning_rate), rng)
+        network = descent.wire(Layers(tuple(layers)), connections, int(self.epochs))
+        network, _ = train(
+            network,
+            inputs,
+            targets,
+            Bisection(reach=2 * LARGEST_WEIGHT, accuracy=0.25, largest=LARGEST_WEIGHT),
+            (lambda stuck: descent.run(stuck, -(-self.epochs // 10))) if self.epochs else None,
+            iterations=int(self.iterations),
+            least_fall=0.01,
+        )
+        units, scores = _sums(network, means)
+        scores = [Sum({}, 0)] * (classes == 2) + scores
+        return HardNetwork.of(patterns.features, patterns.thresholds, units, scores)
+
+
+def _sums(network: Layers, centres: Floats) -> tuple[list[Sum], list[Sum]]:
+    """The units and the scores on signals of 0 and 1, where training had inputs less ``centres``.
+
+    A whole sum and a real bias reach 0 just when they do with the bias rounded down.
+    """
+    units: list[Sum] = []
+    first = 0
+    for layer in network.layers:
+        weights = layer.weights[:, :-1]
+        biases = layer.weights[:, -1] - weights @ centres
+        scored = layer is network.layers[-1] and len(weights) > 1
+        biases = np.rint(biases) if scored else np.floor(biases)
+        sums = [Sum.of(row, bias, first) for row, bias in zip(weights, biases, strict=True)]
+        if scored:
+            return units, sums
+        units += sums
+        first, centres = first + len(centres), np.full(len(weights), -network.false)
+    return units, [Sum({first: 1}, 0)]
+
+
+@dataclass
+class _Descent:
+    """The pseudo-gradient method, in batches and with Adam's step sizes."""
+
+    inputs: Floats
+    targets: Floats
+    rate: float
+    rng: np.random.Generator
+
+    def wire(self, network: Layers, connections: list[int], epochs: int) -> Layers:
+        """Train with real weights while the least are cut, and then with whole ones."""
+        rounds = 10
+        for done in range(1, rounds + 1):
+            network = self.run(network, -(-epochs // (2 * rounds)), whole=False)
+            pairs = zip(network.layers, connections, strict=True)
+            layers = (_thinned(layer, count, done / rounds) for layer, count in pairs)
+            network = replace(network, layers=tuple(layers))
+        if not epochs:
+            network = network.with_weights([np.sign(layer.weights) for layer in network.layers])
+        return self.run(network, -(-epochs // 2))
+
+    def run(self, network: Layers, epochs: int, *, whole: bool = True) -> Layers:
+        """If ``whole``, steps add up in real weights, and the network uses them rounded."""
+        real = [layer.weights.copy() for layer in network.layers]
+        means, squares = ([np.zeros_like(weights) for weights in real] for _ in range(2))
+        count = len(self.inputs)
+        batches = max(min(_BATCHES, count // 4), -(-count // _LARGEST_BATCH))
+        draws = (np.array_split(self.rng.permutation(count), batches) for _ in range(epochs))
+
+        def current() -> Layers:
+            rounded = (np.column_stack([np.rint(w[:, :-1]), w[:, -1]]) for w in real)
+            return network.with_weights(list(rounded) if whole else real)
+
+        for step, rows in enumerate(itertools.chain.from_iterable(draws)):
+            rate = self.rate * (1 - whole * step / (epochs * batches))
+            slopes = current().downhill(self.inputs[rows], self.targets[rows])
+            for at, (weights, slope) in enumerate(zip(real, slopes, strict=True)):
+                means[at] += 0.1 * (slope - means[at])
+                squares[at] += max(0.01, 1 / (step + 1)) * (slope**2 - squares[at])
+                weights += rate * network.layers[at].wired * means[at] / (squares[at] ** 0.5 + 1e-9)
+                inner = weights[:, :-1]
+                if not whole:
+                    inner -= np.clip(inner, -rate * _DECAY, rate * _DECAY)
+                inner.clip(-LARGEST_WEIGHT - 0.49, LARGEST_WEIGHT + 0.49, out=inner)
+        return current()
+
+
+def _thinned(layer: Layer, connections: int, progress: float) -> Layer:
+    """With only its largest weights, whose number falls geometrically to ``connections``."""
+    sizes = abs(layer.weights[:, :-1])
+    kept = round(sizes.size * min(connections / sizes.size, 1) ** progress)
+    wired = np.zeros(sizes.size, bool)
+    wired[np.argsort(-sizes, axis=None, kind="stable")[:kept]] = True
+    both = np.column_stack([wired.reshape(sizes.shape), np.ones(len(sizes), bool)])
+    return replace(layer, weights=layer.weights * both, wired=both)
