@@ -19,11 +19,11 @@ MAX_UNITS, MAX_LAYERS, MAX_EPOCHS = 512, 4, 10_000
 #: So a weight is one bit in one column of an adder.
 LARGEST_WEIGHT = 2
 
-_HIDDEN_GAIN, _OUTPUT_GAIN = 1.0, 1.0
-_INPUTS_PER_UNIT, _INPUTS_PER_OUTPUT = 8, 16
+_HIDDEN_GAIN, _OUTPUT_GAIN = 1.0, 0.7
+_INPUTS_PER_UNIT, _INPUTS_PER_OUTPUT = 12, 16
 _BATCHES, _LARGEST_BATCH = 16, 256
-_DECAY = 0.02
-_ITERATIONS = 6
+# What a real weight loses in a step, as a share of the learning rate: an L1 penalty.
+_DECAY = 0.3
 
 
 class DiscreteClassifier(HardClassifier):
@@ -65,7 +65,7 @@ class DiscreteClassifier(HardClassifier):
         hidden: int | tuple[int, ...] | None = None,
         epochs: int = 100,
         learning_rate: float = 0.05,
-        iterations: int = _ITERATIONS,
+        iterations: int = 6,
         levels: int | None = None,
         luts: int | None = None,
         room: int = MAX_LUTS,

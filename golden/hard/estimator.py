@@ -102,11 +102,13 @@ class HardClassifier(VotingClassifier):
         levels = self.levels or int(np.clip(_WANTED // rows.shape[1], *_LEVELS))
         patterns = Patterns.of(rows[drawn], index[drawn], quantisers, int(levels))
         budget = int(self.luts or self.room)
+        if budget <= (handshake := handshake_luts(len(classes))):
+            raise FitError(f"The handshake alone takes {handshake} of the {budget} LUTs")
 
         def attempt(thrift: float) -> tuple[HardNetwork, int]:
             network = self._network(patterns, thrift, budget, seed)
             luts = Gates(network, quantisers, int(self.fan_in)).luts
-            return network, luts + handshake_luts(len(classes))
+            return network, luts + handshake
 
         with progress.step("Training"):
             network, thrift = _within(budget, attempt)

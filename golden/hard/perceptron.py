@@ -18,7 +18,7 @@ WEIGHTS = (0, 1, -1, 2, -2, 4, -4)
 MOST_INPUTS = 64
 
 # What a step of 1 in the sum adds to the logit.
-_GAIN = 1.5
+_GAIN = 0.7
 _ROW = 2**12
 _REACH = 1024
 _MARGINS = np.arange(-_REACH, _REACH) + 0.5

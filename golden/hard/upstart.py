@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
+from fanin.errors import FitError, InputError
 from fanin.golden.arrays import Booleans, Floats
 from fanin.golden.estimator import MAX_LUTS
 from fanin.golden.hard.estimator import HardClassifier, Patterns, check_whole
@@ -19,7 +19,8 @@ from fanin.golden.hard.perceptron import Perceptron, sparse_perceptron
 #: The output unit's weights grow as Fibonacci numbers, and must add up to less than 2^52.
 MAX_HIDDEN = 64
 
-_LUTS_PER_PAIR = 9
+# Pairs are more accurate than a tree, unless there are so many that each is starved.
+_PAIRED_CLASSES, _LUTS_PER_PAIR = range(4, 17), 9
 
 #: Trains a unit on patterns and their targets.
 Learner = Callable[[NDArray[Any], Booleans], Perceptron]
@@ -84,7 +85,7 @@ class UpstartClassifier(HardClassifier):
         The most hidden units for one dichotomy (K).
     dichotomies : "pairs", "tree" or None
         Every pair of classes votes, or the classes are halved until one is left. None takes pairs
-        if the budget has room for them.
+        for 4 to 16 classes, if the budget has room for them.
     levels : int or None
         The most thresholds on a feature. None suits the number of features.
     luts : int or None
@@ -153,8 +154,10 @@ class UpstartClassifier(HardClassifier):
             return first + len(units) - 1
 
         pairs = list(itertools.combinations(range(classes), 2))
-        roomy = classes > 3 and _LUTS_PER_PAIR * len(pairs) <= min(budget, MAX_LUTS // 10)
+        roomy = classes in _PAIRED_CLASSES and _LUTS_PER_PAIR * len(pairs) <= budget
         if self.dichotomies == "pairs" or (self.dichotomies is None and roomy):
+            if 2 * len(pairs) > budget:
+                raise FitError(f"The votes of {len(pairs):,} pairs cannot fit in {budget:,} LUTs")
             votes: list[dict[int, int]] = [{} for _ in range(classes)]
             for low, high in pairs:
                 signal = dichotomy([low], [high])
@@ -163,7 +166,7 @@ class UpstartClassifier(HardClassifier):
         else:
             paths: list[dict[int, int]] = [{} for _ in range(classes)]
             means = [patterns.bits[patterns.index == at].mean(axis=0) for at in range(classes)]
-            for off, on in _halves(np.array(means), list(range(classes))):
+            for off, on in _halves(np.array(means)):
                 signal = dichotomy(off, on)
                 for at in off + on:
                     paths[at][signal] = 1 if at in on else -1
@@ -173,11 +176,11 @@ class UpstartClassifier(HardClassifier):
         return HardNetwork.of(patterns.features, patterns.thresholds, units, scores)
 
 
-def _halves(means: Floats, classes: list[int]) -> Iterator[tuple[list[int], list[int]]]:
-    """Divide ``classes`` again and again, by Ward's clustering of their mean patterns."""
+def _halves(means: Floats) -> Iterator[tuple[list[int], list[int]]]:
+    """Each division in a tree of the classes, by Ward's clustering of their mean patterns."""
     from scipy.cluster.hierarchy import linkage
 
-    groups = [[each] for each in classes]
+    groups = [[each] for each in range(len(means))]
     for left, right in linkage(means, "ward")[:, :2].astype(int):
         groups.append(groups[left] + groups[right])
         yield groups[left], groups[right]

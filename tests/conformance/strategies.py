@@ -101,6 +101,7 @@ TRAINED = parameters(random_state=between(0, 99))
 CLASSES = parameters(TRAINED, classes=between(2, 5))
 LUTS = parameters(CLASSES, PIPELINED, effort="low", luts=between(60, 120), tuple_size=between(3, 6))
 BOXES = parameters(CLASSES, PIPELINED, luts=between(40, 120), fan_in=between(3, 6))
+HARD = parameters(CLASSES, PIPELINED, luts=between(50, 120), fan_in=between(3, 6))
 RAM = parameters(
     nodes=between(1, 4),
     address_bits=between(2, 5),
@@ -121,6 +122,8 @@ ARRAY = parameters(PCNN, architecture="array", width=between(2, 3), height=betwe
 STRATEGIES = {
     "lut": {"class": LUTS, "scores": parameters(LUTS, scores=True)},
     "boxes": {"class": BOXES},
+    "upstart": {"class": parameters(HARD, dichotomies=one_of("pairs", "tree"))},
+    "discrete": {"scores": parameters(HARD, hidden=one_of(4, (4, 3)), epochs=20, scores=True)},
     "wisard": {
         "binary": parameters(WISARD, counter_bits=1),
         "scores": parameters(
