@@ -10,6 +10,7 @@ from benchmarks import (
     commands,
     comparators,
     cosimulation,
+    hard_units,
     learning,
     link,
     pulses,
@@ -40,6 +41,9 @@ SUITES = {
     "pcnn-speed": pulses.speed,
     "pcnn-peer": pulses.peer,
     "pcnn-roads": roads.rows,
+    "hard-xor": hard_units.xor,
+    "hard-growth": hard_units.growth,
+    "hard-hardware": hard_units.hardware,
     "link": link.rows,
     "virtual-board": link.virtual,
 }
