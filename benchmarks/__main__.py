@@ -11,6 +11,7 @@ from benchmarks import (
     comparators,
     cosimulation,
     imports,
+    hard_units,
     learning,
     link,
     perceptrons,
@@ -50,6 +51,9 @@ SUITES = {
     "perceptron-ratio": perceptrons.ratio,
     "perceptron-coding": perceptrons.coding,
     "perceptron-xor": perceptrons.xor,
+    "hard-xor": hard_units.xor,
+    "hard-growth": hard_units.growth,
+    "hard-hardware": hard_units.hardware,
     "link": link.rows,
     "virtual-board": link.virtual,
 }

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from fanin.golden.mlp.dense import MlpRegressor as MlpRegressor
     from fanin.golden.mlp.dense import TreeSharedClassifier as TreeSharedClassifier
     from fanin.golden.mlp.tree import TreePerceptronClassifier as TreePerceptronClassifier
+    from fanin.golden.hard.discrete import DiscreteClassifier as DiscreteClassifier
+    from fanin.golden.hard.upstart import UpstartClassifier as UpstartClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BoxClassifier": "golden.boxes.classifier",
     "CodingLayerClassifier": "golden.mlp.dense",
+    "DiscreteClassifier": "golden.hard.discrete",
     "FaninError": "errors",
     "Field": "hdl.beats",
     "LutClassifier": "golden.ntuple.classifier",
@@ -54,6 +57,7 @@ _HOMES = {
     "TreePerceptronClassifier": "golden.mlp.tree",
     "TreeSharedClassifier": "golden.mlp.dense",
     "TupleRegressor": "golden.ram.regressors",
+    "UpstartClassifier": "golden.hard.upstart",
     "WisardClassifier": "golden.ram.classifier",
     "boards": "flow.build",
     "build": "flow.build",
