@@ -1,0 +1,1 @@
+"""HyperNet: two layers of multi-cube units (Ferguson, Dixon and Bolouri)."""
