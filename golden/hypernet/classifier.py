@@ -115,7 +115,7 @@ class HyperNetClassifier(VotingClassifier):
                 epochs += 1
                 advance(1)
         self.network_, self.quantisers_ = network, quantisers
-        self.classes_, self.n_iter_ = classes, epochs
+        self.classes_, self.n_iter_, self.weight_bits_ = classes, epochs, int(self.weight_bits)
         return self
 
     def _check_parameters(self) -> None:
