@@ -4,9 +4,36 @@ from abc import abstractmethod
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Signal, Value
+from amaranth.lib import memory
 
 from fanin.hdl.core import Core
+from fanin.hdl.pipeline import delayed
 from fanin.hdl.scoring import ScoringDesign
+
+
+def flag(m: Module, value: Any, cycles: int) -> Any:
+    """``value`` as it was ``cycles`` ago, and 0 after a reset."""
+    return delayed(m, value, cycles, reset_less=False)
+
+
+def counter(m: Module, name: str, count: int, idle: Value, step: Any) -> Signal:
+    """The steps since the last cycle of ``idle``."""
+    steps = Signal(range(count), name=name)
+    with m.If(idle):
+        m.d.sync += steps.eq(0)
+    with m.Elif(step):
+        m.d.sync += steps.eq(steps + 1)
+    return steps
+
+
+def in_order(
+    m: Module, name: str, shape: tuple[int, int], contents: list[int], idle: Value, step: Any
+) -> Any:
+    """The read port of a ROM of (words, bits), whose address is a :func:`counter`."""
+    m.submodules[name] = rom = memory.Memory(shape=shape[1], depth=shape[0], init=contents)
+    port = rom.read_port()
+    m.d.comb += port.addr.eq(counter(m, f"{name}_address", shape[0], idle, step))
+    return port
 
 
 class SerialCore(Core):

@@ -9,26 +9,12 @@ sample or activations → operands → products → sum → activation ─→ ac
 from typing import Any
 
 from amaranth.hdl import Array, Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import memory
 
 from fanin.hdl.mlp.program import Program
 from fanin.hdl.pipeline import delayed
 from fanin.hdl.scoring import ScoringDesign
-from fanin.hdl.serial import SerialCore
+from fanin.hdl.serial import SerialCore, counter, flag, in_order
 from fanin.hdl.window import simple_memory
-
-
-def _flag(m: Module, value: Any, cycles: int) -> Any:
-    return delayed(m, value, cycles, reset_less=False)
-
-
-def _counter(m: Module, name: str, count: int, idle: Value, step: Any) -> Signal:
-    counter = Signal(range(count), name=name)
-    with m.If(idle):
-        m.d.sync += counter.eq(0)
-    with m.Elif(step):
-        m.d.sync += counter.eq(counter + 1)
-    return counter
 
 
 class FoldedCore(SerialCore):
@@ -42,11 +28,7 @@ class FoldedCore(SerialCore):
         program, contents = self._program, self._program.contents()
 
         def read(name: str, step: Any) -> Any:
-            depth, width = program.shapes[name]
-            m.submodules[name] = rom = memory.Memory(shape=width, depth=depth, init=contents[name])
-            port = rom.read_port()
-            m.d.comb += port.addr.eq(_counter(m, f"{name}_address", depth, idle, step))
-            return port
+            return in_order(m, name, program.shapes[name], contents[name], idle, step)
 
         running = Signal()
         weights = read("weights", running)
@@ -55,14 +37,14 @@ class FoldedCore(SerialCore):
         # A memory's output heeds no reset, so it counts for nothing in the cycle after one.
         last = weights.data[0] & ~idle
         starts = read("starts", last).data
-        between = _flag(m, last, 2)
-        ending = _flag(m, between, program.sum_cycles - 4)
-        ended = _flag(m, ending, 2)
+        between = flag(m, last, 2)
+        ending = flag(m, between, program.sum_cycles - 4)
+        ended = flag(m, ending, 2)
         biases = read("biases", ending).data
 
         sums = Signal(program.sum_bits, reset_less=True)
         layer = delayed(m, biases[: program.layer_bits], 1)
-        from_sample = _flag(m, starts[0] & ~idle, 2)
+        from_sample = flag(m, starts[0] & ~idle, 2)
         operands = self._sample(m, idle, from_sample)
         if len(program.words) > 1:
             address = Signal(program.start_bits, reset_less=True)
@@ -109,17 +91,17 @@ class FoldedCore(SerialCore):
         else:
             code = delayed(m, Mux(value < 0, 0, value)[:bits], 1)
         wanted = ended & (layer != 0) & (layer <= len(hidden))
-        valid = _flag(m, wanted, 1 + program.activation_cycles)
+        valid = flag(m, wanted, 1 + program.activation_cycles)
 
         write, read = simple_memory(m, width, depth)
         word, full = Signal(width, reset_less=True), Signal()
-        lane = _counter(m, "lane", program.macs, idle | (valid & full), valid)
+        lane = counter(m, "lane", program.macs, idle | (valid & full), valid)
         with m.If(valid):
             m.d.sync += word.eq(Cat(word[bits:], code))
-        filled = _flag(m, valid & full, 1)
+        filled = flag(m, valid & full, 1)
         m.d.comb += [
             full.eq(lane == program.macs - 1),
-            write.addr.eq(_counter(m, "filling", depth, idle, filled)),
+            write.addr.eq(counter(m, "filling", depth, idle, filled)),
             write.data.eq(word),
             write.en.eq(filled),
             read.addr.eq(address),
