@@ -206,8 +206,9 @@ class Recipe:
             settings["fan_in"] = least_at2(trials, self.family, self.seed).fan_in
         # The user's budget is not cut to fit a board: the build says by how much it misses.
         board, fixed = None if self.luts else self.board, bool(self.settings.get("nodes"))
+        shrinks = "luts" in estimator.get_params() | lowering
         design, budget, used = _fit_to(
-            fit, self.luts, self.family, board, training.schema, fixed=fixed
+            fit, self.luts, self.family, board, training.schema, fixed=fixed, shrinks=shrinks
         )
         _note_silent_classes(design, training)
         return Model(
@@ -237,11 +238,12 @@ def _fit_to(
     schema: Schema,
     *,
     fixed: bool,
+    shrinks: bool,
 ) -> tuple[Design, int, int]:
     """Train, synthesise, and train again with less for as long as the core is too large.
 
-    That is no use if its nodes are ``fixed``. Returns the design, the budget that it had to meet,
-    and its LUTs.
+    That is no use if its nodes are ``fixed``, or unless the kind ``shrinks`` to a budget. Returns
+    the design, the budget that it had to meet, and its LUTs.
     """
     aim = luts
     for _ in range(_ATTEMPTS):
@@ -261,6 +263,10 @@ def _fit_to(
             raise FitError(
                 f"With {design.tables} the core has {area.luts:,} LUTs, too many. Give "
                 + (f"--nodes {nodes} or fewer." if nodes else "a larger --luts.")
+            )
+        if not shrinks:
+            raise FitError(
+                f"The core has {area.luts:,} LUTs, {fullness:.0%} of its room. {design.advice}"
             )
         aim = int(0.98 * min(aim or area.luts, area.luts) / fullness)
         progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
