@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
+    from fanin.golden.hypernet.classifier import HyperNetClassifier as HyperNetClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -39,6 +40,7 @@ _HOMES = {
     "BoxClassifier": "golden.boxes.classifier",
     "FaninError": "errors",
     "Field": "hdl.beats",
+    "HyperNetClassifier": "golden.hypernet.classifier",
     "LutClassifier": "golden.ntuple.classifier",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",

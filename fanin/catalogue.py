@@ -31,6 +31,10 @@ KINDS = {
         "fanin.hdl.ram.regression:RegressionDesign", "fanin.golden.ram.regressors:TupleRegressor"
     ),
     "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
+    "hypernet": Kind(
+        "fanin.hdl.hypernet.design:HyperNetDesign",
+        "fanin.golden.hypernet.classifier:HyperNetClassifier",
+    ),
     "mlp": Kind("fanin.hdl.mlp.design:MlpDesign"),
     "mlp-regression": Kind("fanin.hdl.mlp.design:MlpRegressionDesign"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),

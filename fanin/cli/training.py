@@ -21,12 +21,16 @@ def _whole(help: str) -> Any:
     return Annotated[int | None, Option(metavar="N", help=help)]
 
 
+def _real(metavar: str, help: str) -> Any:
+    return Annotated[float | None, Option(metavar=metavar, help=help)]
+
+
 def _flag(name: str, help: str) -> Any:
     return Annotated[bool | None, Option(name, help=help, show_default=False)]
 
 
 _OPTIONS = {
-    "kind": _text("NAME", "lut, boxes, wisard, regression or sllup. [default: lut]"),
+    "kind": _text("NAME", "lut, boxes, wisard, regression, sllup or hypernet. [default: lut]"),
     "label": Label,
     "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
     "effort": Effort,
@@ -56,7 +60,14 @@ _OPTIONS = {
     "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
     "learning_rate": Annotated[float | None, Option(metavar="RATE", help="[default: 0.25]")],
     "epochs": _whole("For sllup: passes on the host. [default: 3 to 40]"),
-    "weight_bits": _whole("For sllup. [default: 16]"),
+    "weight_bits": _whole("[default: 16 for sllup, and 12 for hypernet]"),
+    "hidden": _text("N[,N…]", "The units of each hidden layer. [default: to suit the data]"),
+    "subunits": _whole("For hypernet: those of a hidden unit. [default: to read 32 features]"),
+    "rule": _text(
+        "NAME", "For hypernet: conjugate (the default), steepest, gradient or reward-penalty."
+    ),
+    "decay": _real("X", "For hypernet: the price of a subunit's variance. [default: 0.03]"),
+    "penalty": _real("X", "For reward-penalty: its weight beside a reward. [default: 0.7]"),
 }
 
 
@@ -83,6 +94,8 @@ def settings(training: dict[str, Any]) -> dict[str, Any]:
         read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
     if training["class_weight"] not in (None, "balanced"):
         read["class_weight"] = _weights(training["class_weight"])
+    if hidden := _numbers(training["hidden"], int, "--hidden", "32 or 32,16"):
+        read["hidden"] = hidden if len(hidden) > 1 else hidden[0]
     return given(**training | read)
 
 

@@ -99,7 +99,9 @@ class HyperNetClassifier(VotingClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, classes, index = self._training_rows(X, y)
         self._check_parameters()
-        quantisers, span = zip(*(_field(column, self.weight_bits) for column in rows.T), strict=True)
+        quantisers, span = zip(
+            *(_field(column, self.weight_bits) for column in rows.T), strict=True
+        )
         low = np.array([quantiser.offset for quantiser in quantisers])
         varying = np.flatnonzero(rows.max(axis=0) > low)
         sources = varying if len(varying) else np.arange(1)
@@ -111,7 +113,7 @@ class HyperNetClassifier(VotingClassifier):
         learning = self._learning(network, Task(network.z(rows), targets, float(self.decay)), rng)
         epochs = 0
         with progress.step(f"Training {network.sites.size:,} sites", self.epochs) as advance:
-            for network in itertools.islice(learning, self.epochs):  # noqa: B007, B020
+            for network in itertools.islice(learning, self.epochs):  # noqa: B007
                 epochs += 1
                 advance(1)
         self.network_, self.quantisers_ = network, quantisers

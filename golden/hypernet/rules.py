@@ -51,9 +51,7 @@ def reward_penalty(
         yield network
 
 
-def gradient_descent(
-    network: HyperNet, task: Task, *, rate: float
-) -> Iterator[HyperNet]:
+def gradient_descent(network: HyperNet, task: Task, *, rate: float) -> Iterator[HyperNet]:
     """ΔS = −α·S̄, with the gradient of all the rows."""
     while True:
         network = network.with_sites(network.sites - rate * task.gradient(network))

@@ -1,5 +1,6 @@
 """How many units and sites a HyperNet has, and whether there is room for them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,8 +14,6 @@ SITE_BITS = 6, 20
 
 _USUAL_HIDDEN = 32, 24, 16, 12, 8
 _USUAL_INPUTS = 32
-# The sigmoid, the values and the unused ends of blocks need the rest.
-_SHARE_FOR_SITES = 0.7
 
 
 def value_bits(site_bits: int) -> int:
@@ -51,17 +50,21 @@ class Size:
         return count << inputs
 
     @property
-    def bits(self) -> int:
-        """The sites, and for each input of a subunit the number of its source."""
-        count, inputs = self.cubes
-        sources = (self.features + self.hidden - 1).bit_length()
-        return self.sites * self.site_bits + count * inputs * sources
+    def memories(self) -> list[tuple[int, int]]:
+        """The words and the bits of a core's sites, wiring, values and, at its largest, sigmoid."""
+        (count, inputs), bits = self.cubes, value_bits(self.site_bits)
+        values = min(self.features, math.prod(self.layers[0])) + self.hidden
+        return [
+            (self.sites // 2, 2 * self.site_bits),
+            (count * inputs, (values - 1).bit_length()),
+            (values, bits + 1),
+            (1 << bits - 1, bits - 2),
+        ]
 
     def suited(self, ram: Sequence[Room]) -> "Size":
         """With as many hidden units as is usual, or fewer if the first device then holds them."""
         trials = [replace(self, hidden=hidden) for hidden in _USUAL_HIDDEN]
-        room = _SHARE_FOR_SITES * ram[0].bits if ram and isinstance(ram[0], BlockRam) else 0
-        return next((trial for trial in trials if trial.bits <= room), trials[0])
+        return next((trial for trial in trials if not trial._shortage(ram[:1])), trials[0])
 
     def require(self, ram: Sequence[Room]) -> None:
         """Raise if memory cannot hold the sites, or none of the places in ``ram`` can."""
@@ -81,12 +84,12 @@ class Size:
                 f"in {MAX_SITES >> 17} MiB"
             )
         devices = [place for place in ram if isinstance(place, BlockRam)]
-        if not ram or len(devices) < len(ram):
+        fits = any(device.needed(self.memories) <= device.blocks for device in devices)
+        if fits or not ram or len(devices) < len(ram):
             return None
         largest = max(devices, key=lambda device: device.bits)
-        if self.bits <= largest.bits:
-            return None
         return (
-            f"With their wiring they need {self.bits:,} bits of block RAM, and the "
-            f"{largest.device} has {largest.bits:,}"
+            f"Their core needs {sum(map(math.prod, self.memories)):,} bits in "
+            f"{largest.needed(self.memories):,} block RAMs, and the {largest.device} has "
+            f"{largest.bits:,} bits in {largest.blocks}"
         )

@@ -139,6 +139,16 @@ STRATEGIES = {
             normalised=st.booleans(),
         ),
     },
+    "hypernet": {
+        "scores": parameters(
+            CLASSES,
+            hidden=between(2, 5),
+            tuple_size=between(1, 3),
+            weight_bits=between(6, 12),
+            epochs=20,
+            scores=True,
+        ),
+    },
     "comparator": {
         "wide": parameters(comparators(bits=between(63, 70)), PIPELINED),
         "combinational": parameters(comparators(bits=between(1, 20)), logic_depth=None),

@@ -41,7 +41,9 @@ def test_a_network_worked_by_hand():
     output = Layer(np.zeros((2, 1, 1), int), np.array([[[0.0, 1]], [[4, 4]]]))
     network = HyperNet(np.array([10.0, 0]), np.array([4.0, 2]), hidden, output, rho=0.5)
     assert network.scores(np.array([[11, 1]]))[0] == pytest.approx([2 / (1 + math.exp(-2)), 8])
-    assert (network.scores(np.array([[-1e308, 1e308]])) == network.scores(np.array([[10, 2]]))).all()
+    assert (
+        network.scores(np.array([[-1e308, 1e308]])) == network.scores(np.array([[10, 2]]))
+    ).all()
 
 
 @pytest.mark.parametrize("tuple_size", [1, 3, 6])
@@ -171,7 +173,7 @@ def test_the_hidden_layer_shrinks_to_suit_a_device():
         HyperNetClassifier(epochs=1, ram=[ram]).fit(X, y).network_.hidden.units
         for ram in (USUAL, SMALL_DEVICE)
     ]
-    assert units == [32, 16]
+    assert units == [32, 24]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +184,7 @@ def test_the_hidden_layer_shrinks_to_suit_a_device():
         (
             {"tuple_size": 8, "hidden": 16, "ram": [SMALL_DEVICE]},
             FitError,
-            r"17,408 sites.*212,160 bits.*small device has 114,688.*--tuple-size 6",
+            r"17,408 sites.*216,872 bits in 55 block RAMs.*has 114,688 bits in 28.*--tuple-size 6",
         ),
         ({"hidden": (8, 8)}, InputError, "one hidden layer"),
         ({"hidden": 0}, InputError, "hidden must be a whole number from 1"),

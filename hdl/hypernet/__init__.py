@@ -1,0 +1,1 @@
+"""A HyperNet in fixed point, folded onto one chain of interpolators."""
