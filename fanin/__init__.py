@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from fanin.golden.mlp.tree import TreePerceptronClassifier as TreePerceptronClassifier
     from fanin.golden.hard.discrete import DiscreteClassifier as DiscreteClassifier
     from fanin.golden.hard.upstart import UpstartClassifier as UpstartClassifier
+    from fanin.golden.hypernet.classifier import HyperNetClassifier as HyperNetClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -49,6 +50,7 @@ _HOMES = {
     "DiscreteClassifier": "golden.hard.discrete",
     "FaninError": "errors",
     "Field": "hdl.beats",
+    "HyperNetClassifier": "golden.hypernet.classifier",
     "LutClassifier": "golden.ntuple.classifier",
     "MlpClassifier": "golden.mlp.dense",
     "MlpRegressor": "golden.mlp.dense",

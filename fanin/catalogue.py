@@ -50,6 +50,10 @@ KINDS = {
     "coding-layer": Kind(
         "fanin.hdl.mlp.design:CodingLayerDesign", "fanin.golden.mlp.dense:CodingLayerClassifier"
     ),
+    "hypernet": Kind(
+        "fanin.hdl.hypernet.design:HyperNetDesign",
+        "fanin.golden.hypernet.classifier:HyperNetClassifier",
+    ),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

@@ -30,7 +30,7 @@ def _flag(name: str, help: str) -> Any:
 
 
 _OPTIONS = {
-    "kind": _text("NAME", "lut, boxes, wisard, regression or sllup. [default: lut]"),
+    "kind": _text("NAME", "lut, boxes, wisard, regression, sllup or hypernet. [default: lut]"),
     "label": Label,
     "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
     "effort": Effort,
@@ -60,13 +60,13 @@ _OPTIONS = {
     "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
     "learning_rate": _real("RATE", "[default: 0.25, and 0.01 for perceptrons]"),
     "epochs": _whole("Passes over the rows, on the host. [default: to suit the data]"),
-    "weight_bits": _whole("For sllup. [default: 16]"),
+    "weight_bits": _whole("[default: 16 for sllup, and 12 for hypernet]"),
     "hidden": _text("N[,N…]", "The units of each hidden layer. [default: to suit the data]"),
     "activation": _text("tanh|logistic|relu", "For perceptrons. [default: tanh]"),
     "loss": _text("cross-entropy|squared", "For perceptrons. [default: cross-entropy]"),
     "solver": _text("adam|sgd", "For perceptrons. [default: adam]"),
     "batch_size": _whole("For perceptrons: the rows to a step. [default: 8 to 128]"),
-    "penalty": _real("X", "For perceptrons: on the squared weights. [default: by trial]"),
+    "penalty": _real("X", "On a perceptron's squared weights, or beside reward-penalty's reward."),
     "credit_scale": _real("X", "For perceptrons: multiplies hidden layers' steps. [default: 1]"),
     "derivative_noise": _real("X", "For perceptrons: the most added to a slope. [default: 0]"),
     "macs": _text("N|all", "Fold onto N multipliers, or not at all. [default: to suit the device]"),
@@ -77,6 +77,11 @@ _OPTIONS = {
         "SHARE", "For tree-perceptron: the errors that a try may leave. [default: 0]"
     ),
     "max_hidden": _whole("For tree-perceptron: what a subnetwork may grow to. [default: up to 32]"),
+    "subunits": _whole("For hypernet: those of a hidden unit. [default: to read 32 features]"),
+    "rule": _text(
+        "NAME", "For hypernet: conjugate (the default), steepest, gradient or reward-penalty."
+    ),
+    "decay": _real("X", "For hypernet: the price of a subunit's variance. [default: 0.03]"),
 }
 
 
@@ -107,6 +112,8 @@ def settings(training: dict[str, Any]) -> dict[str, Any]:
         read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
     if training["class_weight"] not in (None, "balanced"):
         read["class_weight"] = _weights(training["class_weight"])
+    if hidden := _numbers(training["hidden"], int, "--hidden", "32 or 32,16"):
+        read["hidden"] = hidden if len(hidden) > 1 else hidden[0]
     return given(**training | read)
 
 

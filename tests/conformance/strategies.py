@@ -170,6 +170,16 @@ STRATEGIES = {
         "parallel": parameters(PERCEPTRON, classes=2, macs="all", activation="relu", error=3.0)
     },
     "coding-layer": {"folded": parameters(FOLDED, CLASSES, coding=3, activation="logistic")},
+    "hypernet": {
+        "scores": parameters(
+            CLASSES,
+            hidden=between(2, 5),
+            tuple_size=between(1, 3),
+            weight_bits=between(6, 12),
+            epochs=20,
+            scores=True,
+        ),
+    },
     "comparator": {
         "wide": parameters(comparators(bits=between(63, 70)), PIPELINED),
         "combinational": parameters(comparators(bits=between(1, 20)), logic_depth=None),
