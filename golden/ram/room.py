@@ -19,6 +19,10 @@ class Tables:
     address_bits: int
     word_bits: int
     word_bytes: int
+    #: The width of the queue of replies, where that is more than a word.
+    reply_bits: int = 0
+    #: How to make them smaller, if not by ``--address-bits`` or ``--nodes``.
+    advice: str = ""
 
     @property
     def depth(self) -> int:
@@ -57,6 +61,7 @@ class Room(ABC):
         advice = "They would fit if trained with " + ", or with ".join(ways)
         if not ways:
             advice = "Not one such table fits: it takes a larger device, or fewer classes or bits"
+        advice = tables.advice or advice
         raise FitError(f"Holding {tables} takes {self._shortage(tables)}. {advice}.")
 
 
@@ -76,7 +81,7 @@ class BlockRam(Room):
         return min(-(-depth // words) * -(-width // bits) for words, bits in self.shapes)
 
     def _queue(self, tables: Tables) -> int:
-        return self._blocks(_QUEUE_DEPTH, max(tables.word_bits, _LEAST_REPLY_BITS))
+        return self._blocks(_QUEUE_DEPTH, max(tables.word_bits, tables.reply_bits, _LEAST_REPLY_BITS))
 
     def most_nodes(self, tables: Tables) -> int:
         each = self._blocks(tables.depth, tables.word_bits)
