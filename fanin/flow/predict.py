@@ -42,13 +42,13 @@ class Prediction:
         for column in (self.predictions, *self.others.values()):
             values, which = np.unique(column, return_inverse=True)
             texts = map(str, values.tolist())
-            cells = texts if column.dtype.kind in "if" else map(_cell, texts)
+            cells = texts if column.dtype.kind in "if" else map(csv_cell, texts)
             columns.append(np.array(list(cells), object)[which])
-        header = map(_cell, ("prediction", *self.others))
+        header = map(csv_cell, ("prediction", *self.others))
         return "\n".join([",".join(header), *map(",".join, zip(*columns, strict=True)), ""])
 
 
-def _cell(text: str) -> str:
+def csv_cell(text: str) -> str:
     """``text`` as CSV. A formula gets an apostrophe."""
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow([f"'{text}" if _FORMULA.match(text) else text])
@@ -84,13 +84,7 @@ def predict(
         values = frame_rows(opened, data)
     else:
         values = noted(load_rows(data, opened.schema, whole=design.whole_numbers)).X
-    if port is None:
-        outputs = _outputs(opened, values, on, family)
-    else:
-        from fanin.flow.connection import reach
-
-        with reach(opened, port, tables="load" if load else "same") as board:
-            outputs = board.outputs(values)
+    outputs = outputs_on(opened, values, on, family=family, port=port, load=load)
     if flagged := int(unaddressed(design, outputs).sum()):
         progress.note(
             f"{flagged:,} of the rows share no address with any that was learnt. Their prediction "
@@ -139,9 +133,21 @@ def note_saturation(design: Design, values: NDArray[Any]) -> int:
     return saturated
 
 
-def _outputs(
-    model: Model, values: NDArray[Any], on: str, family: str | None
+def outputs_on(
+    model: Model,
+    values: NDArray[Any],
+    on: str,
+    *,
+    family: str | None = None,
+    port: "PathLike | Connection | None" = None,
+    load: bool = False,
 ) -> NDArray[np.float64]:
+    """The output fields for each row, from one of :func:`predict`'s back ends."""
+    if port is not None:
+        from fanin.flow.connection import reach
+
+        with reach(model, port, tables="load" if load else "same") as board:
+            return board.outputs(values)
     if on == "golden":
         return golden_outputs(model.design, values)
     from fanin.flow.verify import checked_outputs
