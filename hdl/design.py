@@ -259,6 +259,14 @@ class Design(Behaviour):
         """Commands whose replies show the whole state."""
         return iter(())
 
+    def upload(self) -> Iterator[Stimulus]:
+        """Commands that put this design's tables into a core of the same wiring."""
+        return iter(())
+
+    def with_replies(self, replies: Beats) -> Self:
+        """This design with the tables that a core gave in reply to :meth:`dump`."""
+        return self
+
     def faults(self, rng: np.random.Generator) -> Iterator[Beats]:
         """Runs of beats that break the input's rules, each ending in ones that keep them."""
         return iter(())

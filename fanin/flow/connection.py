@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +19,17 @@ from fanin.flow.inputs import ModelSource, open_model
 from fanin.flow.link import identity
 from fanin.fpga.port import Port
 from fanin.hdl.beats import Beats
-from fanin.hdl.design import Stimulus
+from fanin.hdl.design import Design, Stimulus
 from fanin.hdl.link import BAUDS
 from fanin.hdl.link.codec import Codec
-from fanin.hdl.ram.design import RamDesign
 from fanin.model import Model
 from fanin.tools import process
 
 if TYPE_CHECKING:
     from fanin.flow.predict import Prediction
     from fanin.flow.segment.result import Segmentation
+
+D = TypeVar("D", bound=Design)
 
 #: The tables do not matter, since the first command will clear them.
 CLEARING = "clearing"
@@ -136,9 +137,7 @@ class Connection:
         stimuli = map(design.encode, design.batches(values))
         return design.ports.output.values(self._ask("Asking the board", stimuli, len(values)))
 
-    def teach(
-        self, design: RamDesign, lessons: Iterable[Stimulus], count: int
-    ) -> tuple[RamDesign, Beats]:
+    def teach(self, design: D, lessons: Iterable[Stimulus], count: int) -> tuple[D, Beats]:
         """Send ``count`` commands. Returns ``design`` as they leave it, and their replies."""
         self._check_whole()
         self._half_taught = True
@@ -154,7 +153,7 @@ class Connection:
     def settle(self, model: Model, tables: str) -> None:
         """The board has the wiring of ``model``, and perhaps other tables."""
         design = model.design
-        if not isinstance(design, RamDesign) or tables == CLEARING:
+        if not design.commands or tables == CLEARING:
             return
         if tables == "load":
             self._half_taught = True
@@ -173,7 +172,7 @@ class Connection:
             )
         self.model = _holding(model, found)
 
-    def _read_back(self, design: RamDesign) -> RamDesign:
+    def _read_back(self, design: D) -> D:
         replies = self._ask("Reading the board's tables", design.dump(), _entries(design))
         return design.with_replies(replies)
 
@@ -187,12 +186,12 @@ class Connection:
         return codec.replies(b"".join(replies))
 
 
-def _holding(model: Model, design: RamDesign) -> Model:
+def _holding(model: Model, design: Design) -> Model:
     return replace(model, design=design, training=None, evaluation=None)
 
 
-def _entries(design: RamDesign) -> int:
-    return design.tables.nodes * design.tables.depth
+def _entries(design: Design) -> int:
+    return sum(len(reads.beats) for reads in design.dump())
 
 
 @contextlib.contextmanager
