@@ -55,6 +55,8 @@ def learn(
     check_port(on.lower(), port, load)
     opened = open_model(model)
     design = opened.design
+    if "store" in design.commands:
+        raise InputError(f"A {design.kind} takes records, not labelled rows. Use `fanin store`.")
     if not isinstance(design, RamDesign):
         raise InputError(
             f"A design of kind {design.kind!r} has fixed tables. The kinds that learn are wisard, "
