@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from fanin.flow.learn import learn as learn
     from fanin.flow.new import new as new
     from fanin.flow.predict import predict as predict
+    from fanin.flow.records import query as query
+    from fanin.flow.records import store as store
     from fanin.flow.report import report as report
     from fanin.flow.run import run as run
     from fanin.flow.segment import segment as segment
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
+    from fanin.golden.cmm.estimator import MatrixMemory as MatrixMemory
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -40,6 +43,7 @@ _HOMES = {
     "FaninError": "errors",
     "Field": "hdl.beats",
     "LutClassifier": "golden.ntuple.classifier",
+    "MatrixMemory": "golden.cmm.estimator",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",
     "TupleRegressor": "golden.ram.regressors",
@@ -54,11 +58,13 @@ _HOMES = {
     "load": "modelfile",
     "new": "flow.new",
     "predict": "flow.predict",
+    "query": "flow.records",
     "report": "flow.report",
     "rtl": "flow.ip",
     "run": "flow.run",
     "save": "modelfile",
     "segment": "flow.segment",
+    "store": "flow.records",
     "sweep": "flow.sweep",
     "theory": "flow.theory",
     "train": "flow.train",

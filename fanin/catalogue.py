@@ -31,6 +31,7 @@ KINDS = {
         "fanin.hdl.ram.regression:RegressionDesign", "fanin.golden.ram.regressors:TupleRegressor"
     ),
     "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
+    "cmm": Kind("fanin.hdl.cmm.design:MatrixDesign"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

@@ -13,6 +13,7 @@ from fanin.errors import InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.choice import FanIn, fan_ins, least_at2
 from fanin.flow.inputs import checked_seed
+from fanin.flow.records import new_matrix
 from fanin.fpga.families import FAMILIES, Family, find_family
 from fanin.golden.pcnn import Neuron
 from fanin.golden.threshold.comparison import BOUNDED
@@ -35,19 +36,19 @@ def new(
     seed: int = 0,
     **parameters: Any,
 ) -> Model:
-    """Make a ``comparator``, ``function``, ``gate`` or ``pcnn``, and save it as any ``output``.
+    """Make a ``comparator``, ``function``, ``gate``, ``pcnn`` or ``cmm``, as any file ``output``.
 
     ``parameters`` are the options of the command. A ``fan_in`` of None is the size of ``family``'s
     LUT, and ``"auto"`` is the one with the least AT² there. A ``logic_depth`` of None makes the
     design combinational.
     """
     make = choose("untrained kind", kind, _KINDS)
-    usual = "ecp5" if make is _pcnn else "ice40"
+    usual = "ecp5" if make in (_pcnn, new_matrix) else "ice40"
     chosen, seed = choose("family", family or usual, FAMILIES), checked_seed(seed)
     if liberty is not None:
         find_family(chosen.name, liberty)
     if output is not None:
-        tables = parameters.get("table")
+        tables = parameters.get("table", parameters.get("records"))
         check_writable(
             output, folder=False, inputs=tables if isinstance(tables, list) else [tables]
         )
@@ -187,6 +188,7 @@ def _pcnn(
 
 #: Each gives the designs that its parameters allow, to choose among.
 _KINDS: dict[str, Callable[..., list[Design]]] = {
+    "cmm": new_matrix,
     "comparator": _comparator,
     "function": _function,
     "gate": _gate,

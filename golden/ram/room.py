@@ -81,7 +81,9 @@ class BlockRam(Room):
         return min(-(-depth // words) * -(-width // bits) for words, bits in self.shapes)
 
     def _queue(self, tables: Tables) -> int:
-        return self._blocks(_QUEUE_DEPTH, max(tables.word_bits, tables.reply_bits, _LEAST_REPLY_BITS))
+        return self._blocks(
+            _QUEUE_DEPTH, max(tables.word_bits, tables.reply_bits, _LEAST_REPLY_BITS)
+        )
 
     def most_nodes(self, tables: Tables) -> int:
         each = self._blocks(tables.depth, tables.word_bits)

@@ -139,6 +139,15 @@ STRATEGIES = {
             normalised=st.booleans(),
         ),
     },
+    "cmm": {
+        "records": parameters(
+            records=[{"a": n % 3, "b": n} for n in range(12)],
+            rows=one_of(16, 32),
+            columns=one_of(32, 64),
+            lines=between(2, 5),
+            winners=between(2, 6),
+        )
+    },
     "comparator": {
         "wide": parameters(comparators(bits=between(63, 70)), PIPELINED),
         "combinational": parameters(comparators(bits=between(1, 20)), logic_depth=None),

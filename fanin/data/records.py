@@ -1,0 +1,53 @@
+"""Tables as records: every cell as text, with no label, and with gaps allowed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fanin.data.cells import read_words
+from fanin.data.labels import matcher
+from fanin.data.schema import repeated
+from fanin.data.sources import Source, read_table
+from fanin.data.table import listed
+from fanin.errors import InputError
+
+#: A table, or values by attribute: for one record, or in a list for several.
+RecordSource: TypeAlias = Source | Mapping[str, Any] | list[Mapping[str, Any]]
+
+
+def load_records(
+    source: RecordSource, attributes: Sequence[str] = ()
+) -> tuple[tuple[str, ...], list[tuple[str, ...]], tuple[str, ...]]:
+    """The attributes, a cell for each of them in each row, and notes for the user.
+
+    A gap is "". If ``attributes`` are given, the table may have any of them, and nothing else.
+    """
+    given: Any = [source] if isinstance(source, Mapping) else source
+    by_name = isinstance(given, list) and all(isinstance(row, Mapping) for row in given)
+    if by_name:
+        import pandas as pd
+
+        if not any(given):
+            raise InputError("No attribute was given a value")
+        given = pd.DataFrame(given, dtype=object)
+    table = read_table(given, labelled=False, names=attributes)
+    table.source = "The values given" if by_name else table.source
+    if table.short_row:
+        raise table.error(table.short_row)
+    names, known = table.names(), tuple(attributes or table.names())
+    if table.header is None and len(names) == len(known):
+        if names != list(known):
+            table.note("has no header, so its columns were taken in the order of the attributes.")
+        names = list(known)
+    match = matcher(known)
+    if strangers := [name for name in names if match(name) is None]:
+        raise table.error(f"{listed(strangers)} is not among the attributes, {listed(known, 20)}.")
+    names = [match(name) or name for name in names]
+    if twice := repeated(names):
+        raise table.error(f"more than one column is named {listed(twice)}. Rename or remove one.")
+    columns = {name: [""] * table.height for name in known}
+    for position, name in enumerate(names):
+        cells = read_words(table, position)
+        columns[name] = np.array(cells.words, object)[cells.codes].tolist()
+    return known, list(zip(*columns.values(), strict=True)), tuple(table.notes)

@@ -1,0 +1,1 @@
+"""Filer and Austin's correlation matrix memory, and an index of records that is kept in one."""

@@ -1,0 +1,1 @@
+"""A correlation matrix memory in block RAM."""
