@@ -27,9 +27,12 @@ def load_records(
     by_name = isinstance(given, list) and all(isinstance(row, Mapping) for row in given)
     if by_name:
         import pandas as pd
+        from pandas.api.types import is_list_like
 
         if not any(given):
             raise InputError("No attribute was given a value")
+        if several := [name for row in given for name in row if is_list_like(row[name])]:
+            raise InputError(f"{several[0]!r} takes one value. For several, give a list of mappings.")
         given = pd.DataFrame(given, dtype=object)
     table = read_table(given, labelled=False, names=attributes)
     table.source = "The values given" if by_name else table.source
