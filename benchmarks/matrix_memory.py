@@ -74,7 +74,9 @@ def search(_: Workspace) -> Iterator[dict[str, str]]:
         for matches in (1, 4, 16):
             shared = _GROUPS * matches
             table = [
-                tuple(f"g{n // matches}" if n < shared and at < asked else str(n) for at in range(3))
+                tuple(
+                    f"g{n // matches}" if n < shared and at < asked else str(n) for at in range(3)
+                )
                 for n in range(records)
             ]
             index = _empty("a", "b", "c").stored(table)
@@ -97,7 +99,7 @@ def search(_: Workspace) -> Iterator[dict[str, str]]:
                 "t": str(matches),
                 "Set bits (κ₁ + κ₂)": f"{codes.sum(axis=1).mean():.1f} ({bits:.1f})",
                 "Buckets (κ₃)": f"{opened:.1f} ({buckets:.1f})",
-                "Fraction searched (γ)": f"{ours:.2%} ({chapter:.2%})",
+                "Fraction searched (equation 10)": f"{ours:.2%} ({chapter:.2%})",
                 "False candidates": f"{np.mean([e.candidates for e in found]) - matches:.1f}",
                 "False negatives": str(missed),
             }

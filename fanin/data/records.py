@@ -32,7 +32,9 @@ def load_records(
         if not any(given):
             raise InputError("No attribute was given a value")
         if several := [name for row in given for name in row if is_list_like(row[name])]:
-            raise InputError(f"{several[0]!r} takes one value. For several, give a list of mappings.")
+            raise InputError(
+                f"{several[0]!r} takes one value. For several, give a list of mappings."
+            )
         given = pd.DataFrame(given, dtype=object)
     table = read_table(given, labelled=False, names=attributes)
     table.source = "The values given" if by_name else table.source

@@ -31,7 +31,7 @@ def best_weight(size: int) -> int:
 def check_shape(rows: Any, columns: Any, lines: Any, winners: Any) -> None:
     sizes = {"rows": rows, "columns": columns, "lines": lines, "winners": winners}
     for name, size in sizes.items():
-        if not (isinstance(size, Integral) and size >= 1):
+        if not (isinstance(size, Integral) and int(size) >= 1):
             raise InputError(f"A matrix's {name} are a whole number, at least 1, not {size!r}")
     if lines > rows:
         raise InputError(f"A cue cannot have {lines:,} lines, since there are {rows:,} rows")

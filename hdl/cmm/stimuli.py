@@ -12,7 +12,7 @@ from fanin.hdl.design import Stimulus
 if TYPE_CHECKING:
     from fanin.hdl.cmm.design import MatrixDesign
 
-_ROUNDS, _BURST = 6, 48
+_ROUNDS, _BURST, _QUORUMS = 6, 48, 2048
 
 
 def random_cues(matrix: Matrix, rng: np.random.Generator, count: int) -> Integers:
@@ -32,9 +32,13 @@ def corner_cues(matrix: Matrix, rng: np.random.Generator) -> Iterator[tuple[str,
 
 
 def _codes(matrix: Matrix, rng: np.random.Generator, count: int) -> Booleans:
-    """With one bit fewer than L-max needs, just enough, or one more."""
-    weights = matrix.winners + rng.integers(-1, 2, size=(count, 1))
-    return np.asarray(rng.random((count, matrix.columns)).argsort(axis=1) < weights)
+    """With one bit fewer than L-max needs, or just enough. Most are bunched, so counts carry."""
+    weights = matrix.winners - rng.integers(2, size=(count, 1))
+    places = (
+        np.arange(matrix.columns) - rng.integers(matrix.columns, size=(count, 1))
+    ) % matrix.columns
+    blurred = places + rng.random(places.shape) * matrix.columns ** rng.random((count, 1))
+    return np.asarray(blurred.argsort(axis=1).argsort(axis=1) < weights)
 
 
 def _few_rows(matrix: Matrix, rng: np.random.Generator, count: int) -> Integers:
@@ -50,6 +54,9 @@ def directed(design: "MatrixDesign", rng: np.random.Generator) -> Iterator[tuple
         cues, codes = _few_rows(matrix, rng, _BURST), _codes(matrix, rng, _BURST)
         yield "clears", design.clear()
         yield "back to back", design.store(cues, codes, rng.random(_BURST) < 0.5)
+    for _ in range(-(-_QUORUMS // matrix.rows)):
+        rows = design.upload(_codes(matrix, rng, matrix.rows))
+        yield from (("near the quorum", stimulus) for stimulus in (*rows, *design.dump()))
     # From sparse to full, so that L-max stops at every threshold and every sum is carried.
     for load in (0.01, 0.05, 0.2, 0.5, 0.95):
         weights = rng.random(matrix.weights.shape) < load
