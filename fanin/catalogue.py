@@ -32,6 +32,8 @@ KINDS = {
     ),
     "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
     "cmm": Kind("fanin.hdl.cmm.design:MatrixDesign"),
+    "mlp": Kind("fanin.hdl.mlp.design:MlpDesign"),
+    "mlp-regression": Kind("fanin.hdl.mlp.design:MlpRegressionDesign"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),
