@@ -112,9 +112,12 @@ class Bridge(wiring.Component):
         moves = gives & outbox.i.ready
         index, last = self._count(m, codec.reply_bytes, moves, serving)
         reply = Cat(self.replies.payload[bit] for bit in codec.reply_bits).word_select(index, 8)
+        # The nonce goes from one block RAM to another, which is too far for a cycle.
+        spoken, spoke = Signal(8, reset_less=True), Signal()
+        m.d.sync += [spoken.eq(greeting.word_select(said, 8)), spoke.eq(says & inbox.news.open)]
         m.d.comb += [
-            outbox.i.payload.eq(Mux(serving, reply, greeting.word_select(said, 8))),
-            outbox.i.valid.eq(gives | says),
+            outbox.i.payload.eq(Mux(serving, reply, spoken)),
+            outbox.i.valid.eq(gives | spoke),
             self.replies.ready.eq(moves & last | tester.running),
         ]
         return m
