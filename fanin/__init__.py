@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from fanin.flow.learn import learn as learn
     from fanin.flow.new import new as new
     from fanin.flow.predict import predict as predict
+    from fanin.flow.records import query as query
+    from fanin.flow.records import store as store
     from fanin.flow.report import report as report
     from fanin.flow.run import run as run
     from fanin.flow.segment import segment as segment
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from fanin.golden.hard.discrete import DiscreteClassifier as DiscreteClassifier
     from fanin.golden.hard.upstart import UpstartClassifier as UpstartClassifier
     from fanin.golden.hypernet.classifier import HyperNetClassifier as HyperNetClassifier
+    from fanin.golden.cmm.estimator import MatrixMemory as MatrixMemory
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
@@ -54,6 +57,7 @@ _HOMES = {
     "LutClassifier": "golden.ntuple.classifier",
     "MlpClassifier": "golden.mlp.dense",
     "MlpRegressor": "golden.mlp.dense",
+    "MatrixMemory": "golden.cmm.estimator",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",
     "TreePerceptronClassifier": "golden.mlp.tree",
@@ -72,11 +76,13 @@ _HOMES = {
     "load": "modelfile",
     "new": "flow.new",
     "predict": "flow.predict",
+    "query": "flow.records",
     "report": "flow.report",
     "rtl": "flow.ip",
     "run": "flow.run",
     "save": "modelfile",
     "segment": "flow.segment",
+    "store": "flow.records",
     "sweep": "flow.sweep",
     "theory": "flow.theory",
     "train": "flow.train",

@@ -54,6 +54,7 @@ KINDS = {
         "fanin.hdl.hypernet.design:HyperNetDesign",
         "fanin.golden.hypernet.classifier:HyperNetClassifier",
     ),
+    "cmm": Kind("fanin.hdl.cmm.design:MatrixDesign"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

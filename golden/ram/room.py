@@ -22,6 +22,10 @@ class Tables:
     address_bits: int
     word_bits: int
     word_bytes: int
+    #: The width of the queue of replies, where that is more than a word.
+    reply_bits: int = 0
+    #: How to make them smaller, if not by ``--address-bits`` or ``--nodes``.
+    advice: str = ""
 
     @property
     def depth(self) -> int:
@@ -60,6 +64,7 @@ class Room(ABC):
         advice = "They would fit if trained with " + ", or with ".join(ways)
         if not ways:
             advice = "Not one such table fits: it takes a larger device, or fewer classes or bits"
+        advice = tables.advice or advice
         raise FitError(f"Holding {tables} takes {self._shortage(tables)}. {advice}.")
 
 
@@ -84,7 +89,8 @@ class BlockRam(Room):
         return sum(blocks for blocks, bits in counts if bits > _LEAST_BITS_A_BLOCK * blocks)
 
     def _queue(self, tables: Tables) -> int:
-        return self.blocks_for(_QUEUE_DEPTH, max(tables.word_bits, _LEAST_REPLY_BITS))
+        width = max(tables.word_bits, tables.reply_bits, _LEAST_REPLY_BITS)
+        return self.blocks_for(_QUEUE_DEPTH, width)
 
     def most_nodes(self, tables: Tables) -> int:
         each = self.blocks_for(tables.depth, tables.word_bits)
