@@ -1,9 +1,9 @@
-"""What the designs that learn share: their commands, their tables, and how both are checked."""
+"""What the designs that learn share: their tables, their logic, and how both are checked."""
 
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -13,39 +13,25 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Integers
-from fanin.golden.quantiser import quantise
-from fanin.golden.ram.room import MODEL_FILE, Tables
-from fanin.hdl.beats import Beats, Field, Stream, side_by_side
+from fanin.golden.ram.room import MODEL_FILE
+from fanin.hdl.beats import Beats, Stream
 from fanin.hdl.circuit import Circuit
-from fanin.hdl.design import OUTPUT, Command, Design, Golden, Ports, Response, Stimulus
+from fanin.hdl.design import OUTPUT, Golden, Response, Stimulus
 from fanin.hdl.pipeline import Plan
 from fanin.hdl.queue import Queue
-from fanin.hdl.ram.addresses import AddressGenerator
+from fanin.hdl.ram.commands import Lesson, RamCommands, Words
 from fanin.hdl.ram.core import Answer, RamCore, Sample
 from fanin.hdl.ram.nodes import Rule
-from fanin.hdl.ram.sequencer import ACCESS, CODE_BITS, Code
+from fanin.hdl.ram.sequencer import ACCESS, Code
 from fanin.hdl.ram.stimuli import Exercises
+
+__all__ = ["Lesson", "RamDesign", "Words"]
 
 # Addresses cross the whole device, which leaves time for two levels of logic in a cycle.
 _ADDRESS_DEPTH = 2
 
-#: The state: nodes × entries × the fields of a word.
-Words = NDArray[Any]
 
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """Rows to predict in turn. Where ``learns``, the row is then learnt as ``y``.
-
-    For a classifier, ``y`` is the index of a label.
-    """
-
-    X: NDArray[Any]
-    y: NDArray[Any]
-    learns: Booleans
-
-
-class RamDesign(Design):
+class RamDesign(RamCommands):
     """A golden ``network`` with integer words. Its tables are the starting state.
 
     A subclass gives the word, the rule that updates it, and the answer: each in integers, as
@@ -54,7 +40,6 @@ class RamDesign(Design):
 
     advice: ClassVar[str] = "Train with fewer --nodes or --address-bits."
 
-    network: Any
     lut_inputs: int
 
     def __post_init__(self) -> None:
@@ -64,28 +49,6 @@ class RamDesign(Design):
             raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")
         MODEL_FILE.require(self.tables)
         self.ports  # noqa: B018
-
-    @property
-    @abstractmethod
-    def word(self) -> tuple[Field, ...]:
-        """An entry of a table, from bit 0."""
-
-    @property
-    @abstractmethod
-    def _target(self) -> Field:
-        """What a sample is learnt as."""
-
-    @property
-    @abstractmethod
-    def _answer_fields(self) -> Sequence[Field]: ...
-
-    @property
-    def _probes(self) -> Mapping[str, Stream]:
-        return {}
-
-    @abstractmethod
-    def _target_codes(self, y: NDArray[Any]) -> tuple[Integers, int]:
-        """The codes, and how many saturated."""
 
     @abstractmethod
     def _to_words(self) -> Words:
@@ -155,55 +118,6 @@ class RamDesign(Design):
     def answer(self, m: Module, platform: Any, words: Sequence[Any], sample: Sample) -> Answer: ...
 
     @cached_property
-    def generator(self) -> AddressGenerator:
-        return AddressGenerator.of(self.network.addressing)
-
-    @cached_property
-    def tables(self) -> Tables:
-        addressing = self.network.addressing
-        stored = sum(getattr(self.network, name)[0, 0].nbytes for name in self.network.TABLES)
-        return Tables(addressing.nodes, addressing.address_bits, self.word[-1].span.stop, stored)
-
-    @cached_property
-    def _lesson_fields(self) -> tuple[Field, ...]:
-        quantisers = self.network.addressing.quantisers
-        sample = (
-            Field(self.features[column], quantiser.width, quantiser.offset, quantiser.scale)
-            for column in self.generator.features
-            for quantiser in [quantisers[column]]
-        )
-        return side_by_side([*sample, self._target])
-
-    @property
-    def target(self) -> Field:
-        """It follows the sample."""
-        return self._lesson_fields[-1]
-
-    @cached_property
-    def place(self) -> tuple[Field, ...]:
-        """The address and the node of an entry, which follow a word."""
-        address = Field("address", self.tables.address_bits)
-        node = Field("node", max(self.tables.nodes - 1, 1).bit_length())
-        return side_by_side([*self.word, address, node])[-2:]
-
-    @cached_property
-    def ports(self) -> Ports:
-        operands = (self.target, *self.word, *self.place)
-        sink = Stream(self._lesson_fields[:-1], CODE_BITS, operands=operands)
-        source = Stream(side_by_side(self._answer_fields), operands=self.word)
-        return Ports(sink, source, self._probes)
-
-    @cached_property
-    def commands(self) -> Mapping[str, Command]:
-        return {
-            "predict": Command(Code.PREDICT),
-            "learn": Command(Code.LEARN, self.interval, (self.target,), writes=True),
-            "clear": Command(Code.CLEAR, self.tables.depth, writes=True),
-            "read": Command(Code.READ, 1, self.place, self.word),
-            "load": Command(Code.LOAD, 1, (*self.word, *self.place), writes=True),
-        }
-
-    @cached_property
     def address_plan(self) -> Plan:
         """From the data, an address and an access, to each node's address, write and blank."""
         sink, (address, node) = self.ports.input, self.place
@@ -263,55 +177,6 @@ class RamDesign(Design):
             [int.from_bytes(word.tobytes(), "little") for word in layout.pack(table)]
             for table in self.initial_state()
         ]
-
-    def _stimulus(self, fields: Sequence[Field], codes: Any, commands: Any) -> Stimulus:
-        beats = self.ports.input.view(fields).pack(codes, user=commands)
-        return Stimulus(beats, cycles=self.cycles(beats))
-
-    def cycles(self, beats: Beats) -> int:
-        """How long these commands take when nothing stalls."""
-        codes = self.ports.input.unpack_side_band(beats)["tuser"]
-        longer = (
-            (command.cycles - 1) * (codes == command.code) for command in self.commands.values()
-        )
-        return len(beats) + int(sum(extra.sum() for extra in longer))
-
-    def _sample_codes(self, X: NDArray[Any]) -> tuple[Integers, int]:
-        quantisers, columns = self.network.addressing.quantisers, self.generator.features
-        return quantise(X, columns, [quantisers[column] for column in columns])
-
-    def encode(self, values: NDArray[Any]) -> Stimulus:
-        codes, saturated = self._sample_codes(values)
-        return Stimulus(self.ports.input.pack(codes), values, saturated, len(values))
-
-    def teach(self, X: NDArray[Any], y: NDArray[Any], learns: Booleans | None = None) -> Stimulus:
-        """Commands that learn each row, or only predict it where ``learns`` is false."""
-        learns = np.ones(len(X), bool) if learns is None else learns
-        (codes, outside), (targets, beyond) = self._sample_codes(X), self._target_codes(y)
-        stimulus = self._stimulus(self._lesson_fields, np.column_stack([codes, targets]), learns)
-        return replace(stimulus, values=Lesson(X, y, learns), saturated=outside + beyond)
-
-    def clear(self) -> Stimulus:
-        return self._stimulus(self.place, [[0, 0]], Code.CLEAR)
-
-    def read(self, nodes: Integers, addresses: Integers) -> Stimulus:
-        return self._stimulus(self.place, np.column_stack([addresses, nodes]), Code.READ)
-
-    def load(self, nodes: Integers, addresses: Integers, words: Integers) -> Stimulus:
-        codes = np.column_stack([words, addresses, nodes])
-        return self._stimulus(self.word + self.place, codes, Code.LOAD)
-
-    def _entries(self) -> Iterator[tuple[Integers, Integers]]:
-        every = np.arange(self.tables.nodes * self.tables.depth)
-        return (np.divmod(part, self.tables.depth) for part in self.batches(every))
-
-    def dump(self) -> Iterator[Stimulus]:
-        """Commands that read every entry, for :meth:`with_replies`."""
-        return itertools.starmap(self.read, self._entries())
-
-    def upload(self) -> Iterator[Stimulus]:
-        """Commands that put this design's tables into a core of the same wiring."""
-        return (self.load(*entries, self.initial_state()[entries]) for entries in self._entries())
 
     def with_replies(self, replies: Beats) -> Self:
         """This design with the tables that a core gave in reply to :meth:`dump`."""
