@@ -40,7 +40,91 @@ def check_whole(name: str, value: object, least: int, most: int) -> None:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 
 
-class RamEstimator(BaseEstimator):  # type: ignore[misc]
+class SizedEstimator(BaseEstimator):  # type: ignore[misc]
+    """Fits tables to ``luts``, ``room`` and ``ram``, as :class:`RamEstimator` describes."""
+
+    #: The most nodes that are taken unasked, and features that a CMAC's box is given.
+    _most_nodes = 64
+    _most_sides = 16
+
+    @abstractmethod
+    def _node_luts(self, word: Tables) -> int:
+        """About what a node takes, with its address and its share of the sum."""
+
+    def _trials(
+        self,
+        samplers: Sequence[Sampler],
+        words: Sequence[Tables],
+        nodes: int,
+        seed: int,
+        sizes: tuple[int | None, int | None],
+    ) -> list[tuple[Addressing, Tables]]:
+        """Every address generator worth trying, with its word. No table is allocated here.
+
+        ``sizes`` are the tuple size and the address bits, where those are not left open.
+        """
+        tuple_size, address_bits = sizes
+        settings = [
+            (sampler, setting)
+            for sampler in samplers
+            for setting in sampler.settings(tuple_size, self._most_sides)
+        ]
+        machine = room.machine()
+        lengths = {
+            (sampler, setting): sampler.draw(nodes, setting, np.random.default_rng(seed)).bits
+            for sampler, setting in settings
+        }
+        settings = [pair for pair in settings if lengths[pair] <= MAX_TUPLE_SIZE] or settings
+        # A depth that was asked for is not met by trying only the tuples that are shorter.
+        asked = address_bits and min(address_bits, max(lengths.values()))
+        for place in self.ram or (room.USUAL, machine):
+            trials = [
+                (addressing, word)
+                for word in words
+                for sampler, setting in settings
+                for count, bits in self._shapes(
+                    word, place, nodes, asked, lengths[sampler, setting]
+                )
+                for addressing in [self._draw(sampler, setting, count, bits, seed)]
+            ]
+            if trials:
+                for addressing, word in trials:
+                    machine.require(_tables(addressing, word))
+                return trials
+        word = words[0]
+        place.require(replace(word, nodes=self.nodes or 1, address_bits=asked or _DEPTHS[-1]))
+        raise FitError(
+            f"One node takes about {self._node_luts(word):,} LUTs, and there is room for "
+            f"{self.luts or self.room or _USUAL_LUTS:,}. Give a larger --luts, or narrower words."
+        )
+
+    def _shapes(
+        self, word: Tables, place: Room, nodes: int, asked: int | None, tuple_bits: int
+    ) -> list[tuple[int, int]]:
+        """Numbers of nodes that fit, down to a third of the most, with their most address bits."""
+        luts = self.luts or self.room or _USUAL_LUTS
+        nodes = self.nodes or min(nodes, luts // self._node_luts(word))
+        shapes: dict[int, int] = {}
+        for bits in [asked] if asked else [min(depth, tuple_bits) for depth in _DEPTHS]:
+            fitting = min(nodes, place.most_nodes(replace(word, address_bits=bits)))
+            if fitting >= (self.nodes or 1):
+                shapes.setdefault(fitting, bits)
+        return [(count, bits) for count, bits in shapes.items() if 3 * count >= max(shapes)]
+
+    @staticmethod
+    def _draw(sampler: Sampler, setting: Setting, nodes: int, bits: int, seed: int) -> Addressing:
+        rng = np.random.default_rng(seed)
+        return Addressing.hashed(sampler.draw(nodes, setting, rng), sampler.quantisers, bits, rng)
+
+    def _check_parameters(self) -> None:
+        check_luts(self.luts)
+        check_whole("nodes", self.nodes, 1, MAX_NODES)
+        check_whole("tuple_size", self.tuple_size, 1, MAX_TUPLE_SIZE)
+        check_whole("address_bits", self.address_bits, 1, MAX_ADDRESS_BITS)
+        check_whole("levels", self.levels, 1, _MOST_LEVELS)
+
+
+class RamEstimator(SizedEstimator):
     """``fit`` sets ``network_``. The first ``partial_fit`` lays the code over its own rows.
 
     Parameters
@@ -71,17 +155,9 @@ class RamEstimator(BaseEstimator):  # type: ignore[misc]
     random_state : int, RandomState or None
     """
 
-    #: The most nodes that are taken unasked, and features that a CMAC's box is given.
-    _most_nodes = 64
-    _most_sides = 16
-
     @abstractmethod
     def _words(self) -> Sequence[Tables]:
         """Tables of each sort of word that is worth trying, the cheapest first."""
-
-    @abstractmethod
-    def _node_luts(self, word: Tables) -> int:
-        """About what a node takes, with its address and its share of the sum."""
 
     @abstractmethod
     def _empty(self, addressing: Addressing, word: Tables, X: NDArray[Any], y: NDArray[Any]) -> Any:
@@ -111,7 +187,11 @@ class RamEstimator(BaseEstimator):  # type: ignore[misc]
         options = {"levels": self.levels, "steps": int(self.steps), "repetition": self.repetition}
         samplers = [choose("code", code, SAMPLERS)(X, **options) for code in self._codes]
         enough = self._most_nodes if more_to_come else max(math.isqrt(2 * len(X)), _FEWEST_NODES)
-        trials = self._trials(samplers, self.nodes or min(enough, self._most_nodes), seed)
+        nodes, sizes = (
+            self.nodes or min(enough, self._most_nodes),
+            (self.tuple_size, self.address_bits),
+        )
+        trials = self._trials(samplers, self._words(), nodes, seed, sizes)
         rng = np.random.default_rng(seed)
         self.luts_, self.lut_inputs_ = self.luts, self.lut_inputs
 
@@ -150,68 +230,8 @@ class RamEstimator(BaseEstimator):  # type: ignore[misc]
         self._teach(network, X, y, np.random.default_rng(seed))
         return [self._loss(reading, X_out, y_out) for reading in self._readings(network)]
 
-    def _trials(
-        self, samplers: Sequence[Sampler], nodes: int, seed: int
-    ) -> list[tuple[Addressing, Tables]]:
-        """Every address generator worth trying, with its word. No table is allocated here."""
-        settings = [
-            (sampler, setting)
-            for sampler in samplers
-            for setting in sampler.settings(self.tuple_size, self._most_sides)
-        ]
-        machine = room.machine()
-        lengths = {
-            (sampler, setting): sampler.draw(nodes, setting, np.random.default_rng(seed)).bits
-            for sampler, setting in settings
-        }
-        settings = [pair for pair in settings if lengths[pair] <= MAX_TUPLE_SIZE] or settings
-        # A depth that was asked for is not met by trying only the tuples that are shorter.
-        asked = self.address_bits and min(self.address_bits, max(lengths.values()))
-        for place in self.ram or (room.USUAL, machine):
-            trials = [
-                (addressing, word)
-                for word in self._words()
-                for sampler, setting in settings
-                for count, bits in self._shapes(
-                    word, place, nodes, asked, lengths[sampler, setting]
-                )
-                for addressing in [self._draw(sampler, setting, count, bits, seed)]
-            ]
-            if trials:
-                for addressing, word in trials:
-                    machine.require(_tables(addressing, word))
-                return trials
-        word = self._words()[0]
-        place.require(replace(word, nodes=self.nodes or 1, address_bits=asked or _DEPTHS[-1]))
-        raise FitError(
-            f"One node takes about {self._node_luts(word):,} LUTs, and there is room for "
-            f"{self.luts or self.room or _USUAL_LUTS:,}. Give a larger --luts, or narrower words."
-        )
-
-    def _shapes(
-        self, word: Tables, place: Room, nodes: int, asked: int | None, tuple_bits: int
-    ) -> list[tuple[int, int]]:
-        """Numbers of nodes that fit, down to a third of the most, with their most address bits."""
-        luts = self.luts or self.room or _USUAL_LUTS
-        nodes = self.nodes or min(nodes, luts // self._node_luts(word))
-        shapes: dict[int, int] = {}
-        for bits in [asked] if asked else [min(depth, tuple_bits) for depth in _DEPTHS]:
-            fitting = min(nodes, place.most_nodes(replace(word, address_bits=bits)))
-            if fitting >= (self.nodes or 1):
-                shapes.setdefault(fitting, bits)
-        return [(count, bits) for count, bits in shapes.items() if 3 * count >= max(shapes)]
-
-    @staticmethod
-    def _draw(sampler: Sampler, setting: Setting, nodes: int, bits: int, seed: int) -> Addressing:
-        rng = np.random.default_rng(seed)
-        return Addressing.hashed(sampler.draw(nodes, setting, rng), sampler.quantisers, bits, rng)
-
     def _check_parameters(self) -> None:
-        check_luts(self.luts)
-        check_whole("nodes", self.nodes, 1, MAX_NODES)
-        check_whole("tuple_size", self.tuple_size, 1, MAX_TUPLE_SIZE)
-        check_whole("address_bits", self.address_bits, 1, MAX_ADDRESS_BITS)
-        check_whole("levels", self.levels, 1, _MOST_LEVELS)
+        super()._check_parameters()
         if self.steps not in [2**bits for bits in range(MAX_STEP_BITS + 1)]:
             raise InputError(
                 f"steps must be a power of two up to {2**MAX_STEP_BITS:,}, not {self.steps!r}"

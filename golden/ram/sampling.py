@@ -110,11 +110,22 @@ class UniformSampler(Sampler):
             thresholds[places] = quantiser.least(cuts[places])
         return thresholds
 
+    @property
+    def retina(self) -> int:
+        """The thresholds of all the features together."""
+        return len(self._features)
+
+    def heights(self, X: NDArray[Any]) -> Floats:
+        """How many of its thresholds each feature that varies has reached, in each row."""
+        columns = np.split(self._thresholds, np.flatnonzero(np.diff(self._features)) + 1)
+        pairs = zip(self._varying, columns, strict=True)
+        return np.array([np.searchsorted(cuts, X[:, f], "right") for f, cuts in pairs], float).T
+
     def settings(self, tuple_size: int | None, most_sides: int) -> list[Setting]:
-        return [(size, self._count) for size in self._bit_sizes(tuple_size, len(self._features))]
+        return [(size, self._count) for size in self._bit_sizes(tuple_size, self.retina)]
 
     def draw(self, nodes: int, setting: Setting, rng: np.random.Generator) -> Code:
-        places = sample(len(self._features), nodes, setting[0], rng, repetition=self._repetition)
+        places = sample(self.retina, nodes, setting[0], rng, repetition=self._repetition)
         return Thermometer(self._features[places], self._thresholds[places])
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.quantiser import quantise
 from fanin.golden.ram.room import Tables
@@ -46,8 +47,8 @@ class RamCommands(Design):
 
     @property
     @abstractmethod
-    def _target(self) -> Field:
-        """What a sample is learnt as."""
+    def _target(self) -> Field | None:
+        """What a sample is learnt as, if the design is told."""
 
     @property
     @abstractmethod
@@ -59,7 +60,7 @@ class RamCommands(Design):
 
     @abstractmethod
     def _target_codes(self, y: NDArray[Any]) -> tuple[Integers, int]:
-        """The codes, and how many saturated."""
+        """The codes, as a column if there is a target, and how many saturated."""
 
     @cached_property
     def generator(self) -> AddressGenerator:
@@ -79,12 +80,16 @@ class RamCommands(Design):
             for column in self.generator.features
             for quantiser in [quantisers[column]]
         )
-        return side_by_side([*sample, self._target])
+        return side_by_side([*sample, self._target] if self._target else sample)
+
+    @property
+    def targets(self) -> tuple[Field, ...]:
+        """The target, which follows the sample, or nothing."""
+        return self._lesson_fields[len(self.generator.features) :]
 
     @property
     def target(self) -> Field:
-        """It follows the sample."""
-        return self._lesson_fields[-1]
+        return self.targets[0]
 
     @cached_property
     def place(self) -> tuple[Field, ...]:
@@ -95,8 +100,9 @@ class RamCommands(Design):
 
     @cached_property
     def ports(self) -> Ports:
-        operands = (self.target, *self.word, *self.place)
-        sink = Stream(self._lesson_fields[:-1], CODE_BITS, operands=operands)
+        operands = (*self.targets, *self.word, *self.place)
+        sample = self._lesson_fields[: len(self.generator.features)]
+        sink = Stream(sample, CODE_BITS, operands=operands)
         source = Stream(side_by_side(self._answer_fields), operands=self.word)
         return Ports(sink, source, self._probes)
 
@@ -104,7 +110,7 @@ class RamCommands(Design):
     def commands(self) -> Mapping[str, Command]:
         return {
             "predict": Command(Code.PREDICT),
-            "learn": Command(Code.LEARN, self.interval, (self.target,), writes=True),
+            "learn": Command(Code.LEARN, self.interval, self.targets, writes=True),
             "clear": Command(Code.CLEAR, self.tables.depth, writes=True),
             "read": Command(Code.READ, 1, self.place, self.word),
             "load": Command(Code.LOAD, 1, (*self.word, *self.place), writes=True),
@@ -130,8 +136,14 @@ class RamCommands(Design):
         codes, saturated = self._sample_codes(values)
         return Stimulus(self.ports.input.pack(codes), values, saturated, len(values))
 
-    def teach(self, X: NDArray[Any], y: NDArray[Any], learns: Booleans | None = None) -> Stimulus:
-        """Commands that learn each row, or only predict it where ``learns`` is false."""
+    def teach(self, X: NDArray[Any], y: Any = None, learns: Booleans | None = None) -> Stimulus:
+        """Commands that learn each row, or only predict it where ``learns`` is false.
+
+        A design that has no target needs no ``y``.
+        """
+        if y is None and self.targets:
+            raise InputError(f"A design of kind {self.kind!r} needs a {self.target.name} to learn")
+        y = np.zeros(len(X)) if y is None else y
         learns = np.ones(len(X), bool) if learns is None else learns
         (codes, outside), (targets, beyond) = self._sample_codes(X), self._target_codes(y)
         stimulus = self._stimulus(self._lesson_fields, np.column_stack([codes, targets]), learns)

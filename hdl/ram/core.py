@@ -58,7 +58,7 @@ class RamCore(Core):
         m, design = Module(), self._design
         words_at = self.words_at(design)
         m.submodules.sequencer = start = Sequencer(
-            design.ports.input, address=design.place[0], gap=design.gap
+            design.ports.input, address=design.place[0], gap=design.gap, sweeps=design.sweeps
         )
         wiring.connect(m, wiring.flipped(self.i), start.i)
         access, replies = [start.access], [start.replies]
@@ -72,7 +72,8 @@ class RamCore(Core):
             return delayed(m, start.data[part.span], words_at - lead)
 
         answer = design.answer(m, platform, nodes.word, sample)
-        self._operands(m, start, nodes, answer.corrections, access[words_at - 1].learns)
+        corrections = self._corrections(m, answer, access)
+        self._operands(m, start, nodes, corrections, access[words_at - 1].learns)
         for name, (value, cycle) in answer.probes.items():
             probe, at = self.probes[name], words_at + cycle
             m.d.comb += [probe.payload.eq(value), probe.valid.eq(replies[at] & access[at].answers)]
@@ -106,6 +107,10 @@ class RamCore(Core):
             m.d.comb += Cat(address, write, blank).eq(outputs.word_select(k, len(address) + 2))
         return nodes
 
+    def _corrections(self, m: Module, answer: Answer, access: Sequence[Any]) -> Sequence[Any]:
+        """Each node's operand. ``access[n]`` is the one that started ``n`` cycles ago."""
+        return answer.corrections
+
     def _operands(
         self, m: Module, start: Sequencer, nodes: RamNodes, corrections: Sequence[Any], learns: Any
     ) -> None:
@@ -113,8 +118,9 @@ class RamCore(Core):
         shared = Signal(design.operand_bits)
         with m.If(start.access.loads):
             m.d.comb += shared.eq(design.loaded(start.data[: design.tables.word_bits]))
-        with m.Elif(start.access.learns):
-            m.d.comb += shared.eq(design.addend(start.data[design.target.span]))
+        if design.targets:
+            with m.Elif(start.access.learns):
+                m.d.comb += shared.eq(design.addend(start.data[design.target.span]))
         operand = delayed(m, shared, self.words_at(design) - 1)
         for k, port in enumerate(nodes.operand):
             m.d.comb += port.eq(Mux(learns, corrections[k], operand) if corrections else operand)

@@ -39,6 +39,8 @@ class RamDesign(RamCommands):
     """
 
     advice: ClassVar[str] = "Train with fewer --nodes or --address-bits."
+    #: Whether learning a sample updates every entry in turn, before those that it addresses.
+    sweeps: ClassVar[bool] = False
 
     lut_inputs: int
 
@@ -130,6 +132,7 @@ class RamDesign(RamCommands):
         _, learns, clears, reads, loads = circuit.inputs[-ACCESS.size :]
         circuit.begin("code")
         direct = circuit.reduce(np.bitwise_or, [clears, reads, loads])[0]
+        wipes = circuit.function([clears, learns], _only_first) if self.sweeps else clears
         fields = dict(
             zip(self.generator.features, (data[f.span] for f in sink.fields), strict=True)
         )
@@ -139,11 +142,8 @@ class RamDesign(RamCommands):
             # Gates and not a table, which in a simulator is X whenever an idle port's data is.
             write = circuit.cell([learns, clears, loads, chosen], _either_or_both)
             others = circuit.function([chosen], lambda x: 1 - x[0])
-            outputs += [
-                *bits_k,
-                write,
-                circuit.function([clears, loads, reads, others], _either_or_both),
-            ]
+            blank = circuit.function([wipes, loads, reads, others], _either_or_both)
+            outputs += [*bits_k, write, blank]
         return Plan(circuit, outputs, {}, _ADDRESS_DEPTH)
 
     @cached_property
@@ -165,7 +165,7 @@ class RamDesign(RamCommands):
 
     @property
     def interval(self) -> int:
-        return self.gap + 1
+        return self.gap + 1 + self.sweeps * self.tables.depth
 
     def component(self) -> RamCore:
         return RamCore(self)
@@ -221,7 +221,7 @@ class RamDesign(RamCommands):
                 state[:] = 0
             elif command == Code.PREDICT:
                 codes = self._lessons.unpack(beats[rows])
-                sample, targets = codes[:, :-1], np.ascontiguousarray(codes[:, -1])
+                sample, targets = codes[:, : len(sink.fields)], np.ascontiguousarray(codes[:, -1])
                 addresses = self.generator.addresses(sample)
                 found = self._present(state, sample, addresses, targets, learns[rows])
                 replies[rows] = source.pack(found[OUTPUT])
@@ -270,6 +270,10 @@ class RamDesign(RamCommands):
 
     def exercises(self, rng: np.random.Generator) -> Iterator[tuple[str, Stimulus]]:
         return self._exercises.directed(rng)
+
+
+def _only_first(x: Any) -> Any:
+    return x[0] > x[1]
 
 
 def _either_or_both(x: Any) -> Any:

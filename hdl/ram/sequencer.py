@@ -22,7 +22,8 @@ class Code(IntEnum):
 
 CODE_BITS = 3
 
-#: What an access does. One that ``answers`` is a prediction.
+#: What an access does. One that ``answers`` is a prediction. One that ``learns`` and
+#: ``clears`` is a step of a sweep: it goes where a clear would, and updates the word that is there.
 ACCESS = data.StructLayout(dict.fromkeys(("answers", "learns", "clears", "reads", "loads"), 1))
 
 
@@ -30,8 +31,9 @@ class Sequencer(wiring.Component):
     """Starts one access a cycle, on ``data`` or at ``address``, and says if it ``replies``.
 
     A clear takes an access for each address. With a ``gap``, a sample that is learnt is accessed
-    twice, that many cycles apart: to predict, and then to write. A reset only cancels replies, so
-    a command that has been taken is always carried out whole.
+    twice, that many cycles apart: to predict, and then to write. If it ``sweeps``, an access for
+    each address comes just before that write. A reset only cancels replies, so a command that has
+    been taken is always carried out whole.
     """
 
     i: Any
@@ -41,8 +43,8 @@ class Sequencer(wiring.Component):
     access: Any
     replies: Any
 
-    def __init__(self, layout: Stream, *, address: Field, gap: int) -> None:
-        self._layout, self._address, self._gap = layout, address, gap
+    def __init__(self, layout: Stream, *, address: Field, gap: int, sweeps: bool = False) -> None:
+        self._layout, self._address, self._gap, self._sweeps = layout, address, gap, sweeps
         super().__init__(
             {
                 "i": In(stream.Signature(unsigned(layout.beat_bits))),
@@ -83,6 +85,10 @@ class Sequencer(wiring.Component):
                         m.d.sync += access.loads.eq(1)
                     with m.Default():
                         m.d.sync += access.answers.eq(1)
+        if self._sweeps:
+            with m.Elif(access.clears & access.learns):
+                m.d.sync += [access.learns.eq(1), address.eq(address + 1)]
+                m.d.sync += [access.clears.eq(~address.all()), idle.eq(address.all())]
         with m.Elif(access.clears | (self._gap == 0)):
             m.d.sync += [access.clears.eq(1), address.eq(address + 1)]
             with m.If(address == 2 ** len(address) - 2):
@@ -90,5 +96,6 @@ class Sequencer(wiring.Component):
         with m.Else():
             m.d.sync += waited.eq(waited + 1)
             with m.If(waited == self._gap):
-                m.d.sync += [idle.eq(1), access.learns.eq(1)]
+                then = [access.clears.eq(1), address.eq(0)] if self._sweeps else [idle.eq(1)]
+                m.d.sync += [*then, access.learns.eq(1)]
         return m

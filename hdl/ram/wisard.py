@@ -17,10 +17,11 @@ from fanin.hdl.argmax import arg_max, winners
 from fanin.hdl.beats import Field, Stream, side_by_side
 from fanin.hdl.circuit import Circuit, Net
 from fanin.hdl.classifier import labels_of
-from fanin.hdl.compressor import count_ones, weighted_sum
+from fanin.hdl.compressor import count_ones
 from fanin.hdl.design import OUTPUT, Golden, Label
 from fanin.hdl.pipeline import Plan, unstalled
 from fanin.hdl.ram.core import Answer, Sample
+from fanin.hdl.ram.counters import counted_up, sum_of, words_circuit
 from fanin.hdl.ram.design import Lesson, RamDesign, Words
 from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.threshold import at_least
@@ -39,9 +40,7 @@ class _Count(Rule):
         new = []
         for lsb in range(0, len(word), self.bits):
             count, given = word[lsb : lsb + self.bits], operand[lsb : lsb + self.bits]
-            rises = given[0] & ~count.all()
-            flips = Cat(*(rises & count[:place].all() for place in range(self.bits)))
-            new.append(count ^ flips | Cat(0, given[1:]))
+            new.append(counted_up(count, given))
         return Cat(*new)
 
 
@@ -168,12 +167,10 @@ class WisardDesign(RamDesign):
     @cached_property
     def _plan(self) -> Plan:
         """From every node's word to the answer, and then the word that is read."""
-        width, bleaching = self.tables.word_bits, self.network.bleaching
-        circuit = Circuit(input_bits=self.tables.nodes * width, lut_inputs=self.lut_inputs)
-        words = [circuit.inputs[lsb : lsb + width] for lsb in range(0, len(circuit.inputs), width)]
+        circuit, words = words_circuit(self.tables, self.lut_inputs)
         circuit.begin("counts")
         scores = [self._count(circuit, [word[field.span] for word in words]) for field in self.word]
-        if bleaching:
+        if self.network.bleaching:
             read = [circuit.reduce(np.bitwise_or, bits)[0] for bits in zip(*words, strict=True)]
         else:
             # With the other nodes blank, the sums are the word.
@@ -185,8 +182,7 @@ class WisardDesign(RamDesign):
 
     def _count(self, circuit: Circuit, counters: Sequence[Sequence[Net]]) -> list[Net]:
         if not self.network.bleaching:
-            terms = [(bit, 1 << place) for counter in counters for place, bit in enumerate(counter)]
-            return weighted_sum(circuit, terms, sum(weight for _, weight in terms))
+            return sum_of(circuit, counters)
         return [
             bit
             for threshold in reversed(self.network.bleaching)
