@@ -10,7 +10,8 @@ from fanin.fpga.families import ECP5, FAMILIES
 from fanin.hdl.design import Design
 
 #: Rows that were measured on. Each of the ``online`` ones was predicted, and then learnt.
-Rows = Literal["test", "held-out", "online"]
+#: Only clusters are measured on the ``training`` rows, whose labels they never saw.
+Rows = Literal["test", "held-out", "online", "training"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,25 @@ class Residuals:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """Clusters beside labels. ``counts[label][cluster]`` follows ``labels``.
+
+    ``adjusted_rand`` is 1 where the two divide the rows alike, and about 0 by chance. ``purity`` is
+    the share of the rows that have their cluster's commonest label.
+    """
+
+    source: Rows
+    rows: int
+    adjusted_rand: float
+    purity: float
+    labels: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+Measured = Evaluation | Residuals | Agreement
+
+
+@dataclass(frozen=True)
 class Training:
     """How a model was trained. ``luts`` is what synthesis made of it, within ``budget``."""
 
@@ -64,7 +84,7 @@ class Model:
     schema: Schema
     family: str
     training: Training | None = None
-    evaluation: Evaluation | Residuals | None = None
+    evaluation: Measured | None = None
 
     def __post_init__(self) -> None:
         choose("family", self.family, FAMILIES)
@@ -72,6 +92,10 @@ class Model:
             raise InputError("The columns are not the features of the design")
         if isinstance(self.evaluation, Residuals) and not self.design.continuous:
             raise InputError("Only a regression has residuals")
+        if isinstance(self.evaluation, Agreement):
+            counts, labels = self.evaluation.counts, len(self.evaluation.labels)
+            if len(counts) != labels or set(map(len, counts)) != {self.design.clusters}:
+                raise InputError(f"The agreement is not {labels} × {self.design.clusters} counts")
         if isinstance(self.evaluation, Evaluation):
             confusion, classes = self.evaluation.confusion, len(self.design.class_labels or ())
             if {len(confusion), *map(len, confusion)} != {classes}:

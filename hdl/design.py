@@ -134,6 +134,8 @@ class Design(Behaviour):
     whole_numbers: ClassVar[bool] = False
     #: Whether its first output estimates a real number.
     continuous: ClassVar[bool] = False
+    #: Whether it learns with no labels, so that its first output numbers a cluster.
+    unsupervised: ClassVar[bool] = False
     #: What to do about one that is too large for a device.
     advice: ClassVar[str] = "Make a smaller one."
 
@@ -203,6 +205,11 @@ class Design(Behaviour):
     def class_labels(self) -> tuple[Label, ...] | None:
         """What each code of the first output stands for, if that is a class."""
         return None
+
+    @property
+    def clusters(self) -> int:
+        """How many clusters its first output can number, if it is unsupervised."""
+        return 0
 
     @property
     def used_bits(self) -> tuple[int, ...]:

@@ -23,7 +23,9 @@ Port = Annotated[
     str | None, Option(metavar="DEVICE", help="The board's serial port, or what emulate printed.")
 ]
 Load = Annotated[bool, Option("--load", help="First give the board the model's tables.")]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="[default: the last column]")]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help="[default: the last column; to cluster, none]")
+]
 Test = Annotated[
     str | None, Option(metavar="DATA", help="Rows to measure on. [default: a fifth, held out]")
 ]

@@ -1,6 +1,12 @@
 """Files, samples, frames and arrays, read as finite numbers and labels."""
 
-from fanin.data.load import load_complete_rows, load_rows, load_test, load_training
+from fanin.data.load import (
+    load_complete_rows,
+    load_rows,
+    load_test,
+    load_training,
+    load_unsupervised,
+)
 from fanin.data.schema import Column, Dataset, Schema
 from fanin.data.sources import SAMPLES, Source
 
@@ -14,4 +20,5 @@ __all__ = [
     "load_rows",
     "load_test",
     "load_training",
+    "load_unsupervised",
 ]

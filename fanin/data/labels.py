@@ -74,6 +74,26 @@ def label_array(labels: Words, rows: Mask, spelling: Mapping[str, str]) -> NDArr
     return np.array(words, dtype=str)[codes]
 
 
+def optional_labels(table: Table, column: int | None, rows: Mask) -> NDArray[np.str_] | None:
+    """Classes that are only compared with, as text, and "" where a row has none.
+
+    They are None if the column does not hold classes.
+    """
+    if column is None:
+        return None
+    labels = read_labels(table, column)
+    counts = labels.counts(rows & ~labels.missing)
+    spelling = merge_case(table, column, counts)
+    try:
+        check_classes(table, column, sorted(set(spelling.values())), sum(counts.values()))
+    except InputError:
+        counts = {}
+    if not counts:
+        table.note(f"column {table.name(column)!r} does not hold classes, so it was left out.")
+        return None
+    return label_array(labels, rows, spelling | {"": ""}).astype(str)
+
+
 def target_array(table: Table, column: int, targets: Numbers, rows: Mask) -> NDArray[np.float64]:
     if (strays := targets.stray & rows).any():
         error = not_a_number(table, int(strays.argmax()), column)

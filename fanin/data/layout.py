@@ -14,16 +14,19 @@ from fanin.errors import InputError, counted
 _INDEX_NAMES = frozenset({"id", "index", "idx", "row", "rowid", "row_id", "#"})
 
 
-def training_layout(table: Table, label: str | None) -> tuple[list[int], int]:
-    """The positions of the features and of the label."""
-    _require_labels(table)
-    if len(table.columns) > 2 and label != table.name(0) and _starts_with_index(table):
+def training_layout(
+    table: Table, label: str | None, *, labelled: bool = True
+) -> tuple[list[int], int | None]:
+    """The positions of the features, and of the label if the table is ``labelled``."""
+    if labelled:
+        _require_labels(table)
+    if len(table.columns) > 1 + labelled and label != table.name(0) and _starts_with_index(table):
         table.note("the first column is a row index, so it was left out.")
         table.drop_first_column()
         if table.header == [str(index) for index in range(len(table.columns))]:
             table.header = None
     names = table.names()
-    if len(names) < 2:
+    if len(names) < 1 + labelled:
         raise table.error(
             "has one column only. It needs at least one feature and a label, separated by "
             "commas, semicolons or tabs."
@@ -31,6 +34,13 @@ def training_layout(table: Table, label: str | None) -> tuple[list[int], int]:
     _require_distinct(table, repeated(names[:-1] if table.unnamed_y else names))
     if table.header is None and table.row_numbers is not None:
         table.note(f"has no header, so its columns are called x0 to x{len(names) - 1}.")
+    if not labelled:
+        if not table.bare:
+            table.note(
+                f"every column is a feature, {names[-1]!r} too. If one holds classes, name it as "
+                "the label."
+            )
+        return list(range(len(names))), None
     position = len(names) - 1
     if label is not None and table.has_y:
         if label != names[-1]:

@@ -13,6 +13,7 @@ from fanin.data.labels import (
     label_array,
     matcher,
     merge_case,
+    optional_labels,
     read_labels,
     target_array,
 )
@@ -24,21 +25,33 @@ from fanin.data.whole import Wholes, read_wholes
 from fanin.errors import InputError, counted
 
 
-def load_training(source: Source, *, label: str | None = None, continuous: bool = False) -> Dataset:
+def load_training(
+    source: Source,
+    *,
+    label: str | None = None,
+    continuous: bool = False,
+    unsupervised: bool = False,
+) -> Dataset:
     """Labelled rows, and the schema by which to read later ones.
 
     The label is the last column unless named, and is a real number if ``continuous``. Incomplete
-    rows are left out, with a note.
+    rows are left out, with a note. If ``unsupervised``, there is a label only if it is named or
+    the source comes with its own, and a row is complete without it.
     """
-    table = read_table(source, labelled=True, names=[label] if label else [])
-    positions, target = training_layout(table, label)
-    labels = read_numbers(table, target) if continuous else read_labels(table, target)
+    labelled = label is not None or not unsupervised
+    table = read_table(source, labelled=labelled, names=[label] if label else [])
+    positions, target = training_layout(table, label, labelled=labelled or table.has_y)
+    needed: dict[int, Numbers | Words] = {}
+    if target is not None and not unsupervised:
+        needed[target] = read_numbers(table, target) if continuous else read_labels(table, target)
     matrix = whole_matrix(table, positions)
     cells = {} if matrix is not None else _training_cells(table, positions)
-    rows = _complete_rows(table, {**cells, target: labels})
+    rows = _complete_rows(table, cells | needed)
 
-    y: NDArray[Any]
-    if isinstance(labels, Numbers):
+    y: NDArray[Any] | None
+    if target is None or unsupervised:
+        y = optional_labels(table, target, rows)
+    elif isinstance(labels := needed[target], Numbers):
         y = target_array(table, target, labels, rows)
         if y.min() == y.max():
             raise table.error(f"every row has the target {y[0]:g}, so there is nothing to learn.")
@@ -54,10 +67,10 @@ def load_training(source: Source, *, label: str | None = None, continuous: bool 
     try:
         schema = Schema(
             columns,
-            label=None if table.unnamed_y else table.name(target),
+            label=None if target is None or table.unnamed_y else table.name(target),
             named=table.header is not None,
             image=table.image if whole else None,
-            after_label=sum(position > target for position in cells or positions),
+            after_label=0 if target is None else sum(at > target for at in cells or positions),
         )
     except InputError as error:
         raise table.error(str(error)) from None
@@ -87,10 +100,18 @@ def load_test(
     return Dataset(schema, _features(table, schema, matrix, cells, rows), y, tuple(table.notes))
 
 
+def load_unsupervised(source: Source, schema: Schema) -> Dataset:
+    """Complete rows by a model's schema, with their classes if the source has any."""
+    table, target, matrix, cells = _read_by_schema(source, schema, labelled=False)
+    rows = _complete_rows(table, cells)
+    X, y = _features(table, schema, matrix, cells, rows), optional_labels(table, target, rows)
+    return Dataset(schema, X, y, tuple(table.notes))
+
+
 def load_complete_rows(source: Source, schema: Schema, *, whole: bool = False) -> Dataset:
     """Rows with or without labels, by a model's schema. Incomplete ones are left out."""
     table, _, matrix, cells = _read_by_schema(source, schema, labelled=False, whole=whole)
-    rows = _complete_rows(table, cells) if cells else np.ones(table.height, dtype=bool)
+    rows = _complete_rows(table, cells)
     return Dataset(schema, _features(table, schema, matrix, cells, rows), None, tuple(table.notes))
 
 
@@ -150,6 +171,8 @@ def _check_short_row(table: Table, used: Iterable[int]) -> None:
 def _complete_rows(table: Table, cells: Mapping[int, Numbers | Words]) -> Mask:
     _check_short_row(table, cells)
     rows = np.ones(table.height, dtype=bool)
+    if not cells:
+        return rows
     gaps = {}
     for position, read in cells.items():
         missing = read.missing

@@ -80,7 +80,8 @@ class Dataset:
     """Finite numbers ``X`` (rows × features), and labels ``y`` where they were asked for.
 
     ``X`` is C-contiguous, and is uint8 or float64 unless whole numbers were asked for. ``y`` is
-    int64 or text for classes, and float64 for a regression. ``notes`` tell the user of anything
+    int64 or text for classes, and float64 for a regression. Classes that clusters are only compared
+    with are text, which is empty where a row has none. ``notes`` tell the user of anything
     that was left out or not recognised.
     """
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin import progress
-from fanin.data import Dataset, Source, load_test
+from fanin.data import Dataset, Source, load_test, load_unsupervised
 from fanin.data.schema import Schema
 from fanin.data.table import listed
 from fanin.errors import InputError
 from fanin.flow.inputs import noted
 from fanin.flow.predict import golden_outputs, note_saturation, unaddressed
 from fanin.hdl.design import Design
-from fanin.model import Evaluation, Residuals, Rows
+from fanin.model import Agreement, Evaluation, Measured, Residuals, Rows
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 10_000
@@ -37,7 +37,9 @@ def hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:
 
 
 def labelled_rows(design: Design, schema: Schema, source: Source) -> Dataset:
-    """``source`` with the classes or the targets that ``design`` predicts."""
+    """``source`` with the classes or the targets that ``design`` predicts. Clusters need none."""
+    if design.unsupervised:
+        return noted(load_unsupervised(source, schema))
     labels = design.class_labels or ()
     return noted(load_test(source, schema, labels=labels, continuous=design.continuous))
 
@@ -50,8 +52,10 @@ def class_indices(design: Design, labels: Any) -> tuple[NDArray[np.int64], list[
     return numbers[which], [str(label) for label in distinct[numbers < 0]]
 
 
-def evaluate(design: Design, testing: Dataset, source: Rows) -> Evaluation | Residuals | None:
+def evaluate(design: Design, testing: Dataset, source: Rows) -> Measured | None:
     """The golden model on labelled rows, or None if there are none."""
+    if testing.y is None and source == "test":
+        progress.note("The test rows have no labels, so the clusters were compared with nothing.")
     if not len(testing.X):
         progress.note("There are too few rows to hold any out, so accuracy was not measured.")
         return None
@@ -63,8 +67,10 @@ def evaluate(design: Design, testing: Dataset, source: Rows) -> Evaluation | Res
 
 def compare(
     design: Design, truth: Any, outputs: NDArray[np.float64], source: Rows
-) -> Evaluation | Residuals | None:
+) -> Measured | None:
     """The design's ``outputs`` against the labels or targets of their rows."""
+    if design.unsupervised:
+        return None if truth is None else _agreement(truth, outputs[:, 0], design.clusters, source)
     if design.continuous:
         return _residuals(np.asarray(truth), outputs[:, 0], unaddressed(design, outputs), source)
     if design.class_labels is None:
@@ -88,6 +94,23 @@ def compare(
         confusion=tuple(map(tuple, confusion.tolist())),
         unseen=unseen,
         balanced_accuracy=float(recalls.sum() / (len(recalls) + len(strangers))),
+    )
+
+
+def _agreement(truth: Any, found: NDArray[np.float64], clusters: int, source: Rows) -> Agreement:
+    from sklearn.metrics import adjusted_rand_score
+
+    labelled = truth != ""
+    labels, classes = np.unique(truth[labelled], return_inverse=True)
+    chosen, counts = found[labelled].astype(np.intp), np.zeros((len(labels), clusters), int)
+    np.add.at(counts, (classes, chosen), 1)
+    return Agreement(
+        source=source,
+        rows=len(classes),
+        adjusted_rand=float(adjusted_rand_score(classes, chosen)),
+        purity=int(counts.max(axis=0).sum()) / len(classes),
+        labels=tuple(labels.tolist()),
+        counts=tuple(map(tuple, counts.tolist())),
     )
 
 

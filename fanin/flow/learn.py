@@ -44,7 +44,8 @@ def learn(
 
     With ``clear`` the tables start empty. On ``rtl`` the Verilog learns under Verilator, checked
     as it goes, and the new model is made of the tables that it reads back. Accuracy is measured
-    on ``test``, or else on each row just before it is learnt.
+    on ``test``, or else on each row just before it is learnt. A kind that is unsupervised needs
+    no labels, and its clusters are compared with any that there are.
 
     On ``board`` the chip at ``port`` learns, and is read back likewise. It must start with the
     model's tables, unless they are to be cleared, or with ``load`` are sent to it first.
@@ -58,13 +59,13 @@ def learn(
     if not isinstance(design, RamDesign):
         raise InputError(
             f"A design of kind {design.kind!r} has fixed tables. The kinds that learn are wisard, "
-            "regression and sllup."
+            "regression, sllup and solnn."
         )
     if output is not None:
         check_writable(output, folder=False, inputs=[data, test])
     rows = labelled_rows(design, opened.schema, data)
     testing = None if test is None else labelled_rows(design, opened.schema, test)
-    y = np.asarray(rows.y)
+    y = np.zeros(len(rows.X)) if design.unsupervised else np.asarray(rows.y)
     if design.class_labels:
         y, strangers = class_indices(design, y)
         if strangers:

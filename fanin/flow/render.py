@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fanin.flow.results import BoardFacts, Build, Report
     from fanin.golden.threshold.formulas import Theory
-    from fanin.model import Evaluation, Model, Residuals
+    from fanin.model import Measured, Model
     from fanin.sim.bench import Verification
     from fanin.sim.findings import Mutation
 
@@ -51,21 +51,24 @@ def theory(found: "Theory | None") -> Iterator[Line]:
 
 def model(trained: "Model") -> Iterator[Line]:
     yield "Design", trained.design.summary
-    if trained.design.class_labels or trained.design.continuous:
+    if trained.evaluation or trained.design.class_labels or trained.design.continuous:
         yield accuracy(trained.evaluation)
     yield from theory(trained.design.theory)
     if training := trained.training:
         yield "Area", f"{training.luts:,} LUTs on {trained.family}, of {training.budget:,} allowed"
 
 
-def accuracy(evaluation: "Evaluation | Residuals | None") -> Line:
-    from fanin.model import Residuals
+def accuracy(evaluation: "Measured | None") -> Line:
+    from fanin.model import Agreement, Residuals
 
     if evaluation is None:
         return "Accuracy", "not measured"
     rows = f"{evaluation.rows:,} {evaluation.source} rows"
     if evaluation.source == "online":
         rows = f"{evaluation.rows:,} rows, each just before it was learnt"
+    if isinstance(evaluation, Agreement):
+        index = f"adjusted Rand index {evaluation.adjusted_rand:.3f}"
+        return "Agreement", f"{index} and purity {evaluation.purity:.2%} with the labels of {rows}"
     if isinstance(evaluation, Residuals):
         fit = "" if evaluation.r2 is None else f" (R² {evaluation.r2:.3f})"
         flagged = f", less {evaluation.unaddressed:,} unaddressed" * bool(evaluation.unaddressed)

@@ -9,7 +9,7 @@ from fanin.fpga.routing import Routing
 from fanin.fpga.synthesis import Area
 from fanin.golden.threshold.formulas import Theory
 from fanin.hdl.design import Label
-from fanin.model import Evaluation, Residuals, Training
+from fanin.model import Measured, Training
 from fanin.sim.bench import Verification
 
 
@@ -94,7 +94,7 @@ class Report:
     family: str
     labels: tuple[Label, ...] | None
     training: Training | None
-    evaluation: Evaluation | Residuals | None
+    evaluation: Measured | None
     verification: Verification
     area: Area
     stages: Mapping[str, Area]

@@ -76,7 +76,8 @@ def run(
                 f"The model is trained already, so --{min(training).replace('_', '-')} cannot apply"
             )
         model = open_model(given)
-        if test is not None and (model.design.class_labels or model.design.continuous):
+        design = model.design
+        if test is not None and (design.class_labels or design.continuous or design.unsupervised):
             rows = labelled_rows(model.design, model.schema, test)
             model = replace(model, evaluation=evaluate(model.design, rows, "test"))
     else:

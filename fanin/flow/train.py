@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from fanin import catalogue, modelfile, progress
-from fanin.data import Dataset, Source, load_test, load_training
+from fanin.data import Dataset, Source, load_test, load_training, load_unsupervised
 from fanin.data.schema import Schema
 from fanin.data.table import listed
 from fanin.errors import FaninError, FitError, InputError, choose
@@ -56,7 +56,8 @@ def train(
     ``luts`` bounds the whole core on ``family``, and synthesis confirms it. With none, the size
     suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
     on ``test``, or else on a fifth of the rows, which are held out from training. ``clock``, in
-    MHz, sets the pipeline's depth.
+    MHz, sets the pipeline's depth. A kind that is unsupervised trains on every row, and has a
+    label only if one is named or ``data`` comes with its own.
 
     Other ``parameters`` are those of the kind's estimator. With no ``luts``, the kind ``boxes`` is
     as large as the training rows need.
@@ -75,9 +76,11 @@ def train(
     )
     if output is not None:
         check_writable(output, folder=False, inputs=[data, test])
-    continuous = catalogue.design_class(kind).continuous
+    sort = catalogue.design_class(kind)
     model = recipe.train(
-        read_rows(data, label=label, test=test, continuous=continuous, seed=recipe.seed)
+        _unsupervised_rows(data, label, test)
+        if sort.unsupervised
+        else read_rows(data, label=label, test=test, continuous=sort.continuous, seed=recipe.seed)
     )
     try:
         model = clocked(model, clock, recipe.family, recipe.seed)
@@ -99,7 +102,7 @@ def kept_after(error: FaninError, model: Model, path: Path) -> FaninError:
 class Rows(NamedTuple):
     training: Dataset
     testing: Dataset
-    source: Literal["test", "held-out"]
+    source: Literal["test", "held-out", "training"]
 
 
 def read_rows(
@@ -111,6 +114,13 @@ def read_rows(
     classes = () if continuous else np.unique(np.asarray(training.y))
     testing = load_test(test, training.schema, labels=classes, continuous=continuous)
     return Rows(training, noted(testing), "test")
+
+
+def _unsupervised_rows(data: Source, label: str | None, test: Source | None) -> Rows:
+    training = noted(load_training(data, label=label, unsupervised=True))
+    if test is None:
+        return Rows(training, training, "training")
+    return Rows(training, noted(load_unsupervised(test, training.schema)), "test")
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,8 +57,9 @@ def lessons(subject, rng):
     design = subject.core
     if "learn" in design.commands:
         X, requests = as_rows(subject.model.schema, design.random_values(rng, ROWS), rng)
-        y, (target,) = design.random_targets(rng, ROWS), design.commands["learn"].inputs
-        extras = ({"command": "learn", "operands": {target.name: each}} for each in y.tolist())
+        y, targets = design.random_targets(rng, ROWS), design.commands["learn"].inputs
+        operands = ({target.name: each for target in targets} for each in y.tolist())
+        extras = ({"command": "learn", "operands": each} for each in operands)
         yield [a | b for a, b in zip(requests, extras, strict=True)], design.teach(X, y)
 
 

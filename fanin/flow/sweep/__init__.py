@@ -65,6 +65,8 @@ def sweep(
     ]
     # The largest go first, so that no core waits long for the last.
     recipes = [replace(recipe, luts=budget) for budget in budgets[::-1] for recipe in sorts]
+    if unsupervised := [kind for kind in kinds if catalogue.design_class(kind).unsupervised]:
+        raise InputError(f"A sweep compares accuracies, and the kind {unsupervised[0]} has none")
     continuous = {catalogue.design_class(kind).continuous for kind in kinds}
     if len(continuous) > 1:
         raise InputError("One sweep cannot compare classifiers with regressions")

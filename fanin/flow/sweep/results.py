@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from fanin import modelfile
 from fanin.flow import render
 from fanin.flow.export import as_json
-from fanin.model import Evaluation, Model, Residuals
+from fanin.model import Evaluation, Measured, Model, Residuals
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Point:
     family: str
     budget: int
     model: str
-    evaluation: Evaluation | Residuals | None = None
+    evaluation: Measured | None = None
     luts: int | None = None
     latency: int | None = None
     fmax_mhz: float | None = None
@@ -41,7 +41,7 @@ class Point:
         """Accuracy, or for a regression the RMS error."""
         if isinstance(self.evaluation, Residuals):
             return self.evaluation.rmse
-        return self.evaluation.accuracy if self.evaluation else None
+        return self.evaluation.accuracy if isinstance(self.evaluation, Evaluation) else None
 
     @property
     def record(self) -> str:
