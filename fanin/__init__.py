@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
+    from fanin.golden.ram.clusterer import SolnnClusterer as SolnnClusterer
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
     from fanin.golden.ram.regressors import TupleRegressor as TupleRegressor
     from fanin.hdl.beats import Field as Field
@@ -42,6 +43,7 @@ _HOMES = {
     "LutClassifier": "golden.ntuple.classifier",
     "Model": "model",
     "SllupRegressor": "golden.ram.regressors",
+    "SolnnClusterer": "golden.ram.clusterer",
     "TupleRegressor": "golden.ram.regressors",
     "WisardClassifier": "golden.ram.classifier",
     "boards": "flow.build",

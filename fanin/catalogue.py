@@ -31,6 +31,7 @@ KINDS = {
         "fanin.hdl.ram.regression:RegressionDesign", "fanin.golden.ram.regressors:TupleRegressor"
     ),
     "sllup": Kind("fanin.hdl.ram.sllup:SllupDesign", "fanin.golden.ram.regressors:SllupRegressor"),
+    "solnn": Kind("fanin.hdl.ram.solnn:SolnnDesign", "fanin.golden.ram.clusterer:SolnnClusterer"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

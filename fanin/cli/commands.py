@@ -102,7 +102,7 @@ def learn(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Teach more rows to a wisard, regression or sllup."""
+    """Teach more rows to a wisard, regression, sllup or solnn."""
     with command(as_json) as reply:
         taught = fanin.learn(
             model, data, output, on=on, clear=clear, test=test, port=port, load=load

@@ -26,7 +26,7 @@ def _flag(name: str, help: str) -> Any:
 
 
 _OPTIONS = {
-    "kind": _text("NAME", "lut, boxes, wisard, regression or sllup. [default: lut]"),
+    "kind": _text("NAME", "lut, boxes, wisard, regression, sllup or solnn. [default: lut]"),
     "label": Label,
     "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
     "effort": Effort,
@@ -48,15 +48,20 @@ _OPTIONS = {
     "levels": _whole("Thresholds or cells across a feature. [default: to suit the data]"),
     "steps": _whole("For gray and cmac: offsets in a cell. [default: 16]"),
     "repetition": _flag("--repetition", "Sample the retina with repetition."),
-    "counter_bits": _whole("[default: by trial for wisard, and 11 for regression]"),
+    "counter_bits": _whole("[default: by trial for wisard, 11 for regression, and 3 for solnn]"),
     "bleaching": _text("auto|off|B,…", "For wisard: the counts that make a vote. [default: auto]"),
     "target_bits": _whole("[default: 10 for regression, and 12 for sllup]"),
     "target_range": _text("LOW,HIGH", "What the chip can learn. [default: the training targets']"),
     "kernel": _text("linear", "For sllup: weigh each node by a B-spline."),
     "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
     "learning_rate": Annotated[float | None, Option(metavar="RATE", help="[default: 0.25]")],
-    "epochs": _whole("For sllup: passes on the host. [default: 3 to 40]"),
+    "epochs": _whole("Passes on the host. [default: 3 to 40 for sllup, and 5 for solnn]"),
     "weight_bits": _whole("For sllup. [default: 16]"),
+    "clusters": _whole("For solnn: the most that it can form. [default: up to 10, by trial]"),
+    "radius": Annotated[
+        float | None,
+        Option(metavar="SHARE", help="For solnn: a cluster's reach, up to 1. [default: by trial]"),
+    ],
 }
 
 

@@ -1,5 +1,5 @@
 """N-tuple networks whose nodes are RAMs that learn: Allinson and Kolcz's general memory network.
 
-``addressing``, ``wisard``, ``regression`` and ``sllup`` hold the models, and are light to import.
-``classifier`` and ``regressors`` are the scikit-learn estimators that make them.
+``addressing``, ``wisard``, ``regression``, ``sllup`` and ``solnn`` hold the models, and are light
+to import. ``classifier``, ``regressors`` and ``clusterer`` are the scikit-learn estimators.
 """

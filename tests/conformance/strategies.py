@@ -139,6 +139,16 @@ STRATEGIES = {
             normalised=st.booleans(),
         ),
     },
+    "solnn": {
+        "clusters": parameters(
+            RAM,
+            TRAINED,
+            clusters=between(2, 5),
+            tuple_size=between(2, 8),
+            counter_bits=between(2, 4),
+            scores=st.booleans(),
+        )
+    },
     "comparator": {
         "wide": parameters(comparators(bits=between(63, 70)), PIPELINED),
         "combinational": parameters(comparators(bits=between(1, 20)), logic_depth=None),
