@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     checks,
     classifiers,
+    clusters,
     commands,
     comparators,
     cosimulation,
@@ -35,6 +36,10 @@ SUITES = {
     "ram-distances": tuple_laws.distances,
     "ram-kernel": tuple_laws.kernel,
     "ram-peer": wisard_peer.rows,
+    "solnn-prototypes": clusters.prototypes,
+    "solnn-radius": clusters.radii,
+    "solnn-quality": clusters.quality,
+    "solnn-hardware": clusters.hardware,
     "pcnn-agreement": pulses.agreement,
     "pcnn-hardware": pulses.hardware,
     "pcnn-speed": pulses.speed,

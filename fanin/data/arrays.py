@@ -131,11 +131,11 @@ def read_npz(path: Path) -> Table:
     return from_arrays(source, X, y)
 
 
-def read_idx(path: Path, *, labelled: bool) -> Table:
+def read_idx(path: Path, *, labelled: bool | None) -> Table:
     X = _idx_array(path)
     if X.ndim == 1:
         raise InputError(f"{path}: holds only labels. Give the file of images that goes with it.")
-    if not labelled:
+    if labelled is False:
         return from_arrays(str(path), X)
     name = re.sub(r"idx\d", "idx1", path.name.replace("images", "labels")).removesuffix(".gz")
     for labels in (path.with_name(name), path.with_name(name + ".gz")):
@@ -147,6 +147,8 @@ def read_idx(path: Path, *, labelled: bool) -> Table:
                     "Use the labels that came with those images."
                 )
             return from_arrays(str(path), X, y)
+    if labelled is None:
+        return from_arrays(str(path), X)
     raise InputError(f"{path}: its labels were not found. Put {name} or {name}.gz beside it.")
 
 

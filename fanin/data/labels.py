@@ -84,11 +84,10 @@ def optional_labels(table: Table, column: int | None, rows: Mask) -> NDArray[np.
     labels = read_labels(table, column)
     counts = labels.counts(rows & ~labels.missing)
     spelling = merge_case(table, column, counts)
-    try:
-        check_classes(table, column, sorted(set(spelling.values())), sum(counts.values()))
-    except InputError:
-        counts = {}
-    if not counts:
+    classes = sorted(set(spelling.values()))
+    # Among more, a label has too few rows to say anything of a cluster.
+    most = min(max(_FEW_CLASSES, sum(counts.values()) // 4), MAX_CLASSES)
+    if not 2 <= len(classes) <= most:
         table.note(f"column {table.name(column)!r} does not hold classes, so it was left out.")
         return None
     return label_array(labels, rows, spelling | {"": ""}).astype(str)

@@ -39,7 +39,7 @@ def load_training(
     the source comes with its own, and a row is complete without it.
     """
     labelled = label is not None or not unsupervised
-    table = read_table(source, labelled=labelled, names=[label] if label else [])
+    table = read_table(source, labelled=labelled or None, names=[label] if label else [])
     positions, target = training_layout(table, label, labelled=labelled or table.has_y)
     needed: dict[int, Numbers | Words] = {}
     if target is not None and not unsupervised:
@@ -102,7 +102,7 @@ def load_test(
 
 def load_unsupervised(source: Source, schema: Schema) -> Dataset:
     """Complete rows by a model's schema, with their classes if the source has any."""
-    table, target, matrix, cells = _read_by_schema(source, schema, labelled=False)
+    table, target, matrix, cells = _read_by_schema(source, schema, labelled=None)
     rows = _complete_rows(table, cells)
     X, y = _features(table, schema, matrix, cells, rows), optional_labels(table, target, rows)
     return Dataset(schema, X, y, tuple(table.notes))
@@ -147,12 +147,12 @@ def _training_cells(table: Table, positions: list[int]) -> dict[int, Numbers | W
 
 
 def _read_by_schema(
-    source: Source, schema: Schema, *, labelled: bool, whole: bool = False
+    source: Source, schema: Schema, *, labelled: bool | None, whole: bool = False
 ) -> tuple[Table, int | None, NDArray[Any] | None, dict[int, Numbers | Words]]:
     categories = [category for column in schema.columns for category in column.categories or ()]
     names = [column.name for column in schema.columns]
     table = read_table(source, labelled=labelled, names=names, categories=categories)
-    positions, target = schema_layout(table, schema, labelled=labelled)
+    positions, target = schema_layout(table, schema, labelled=bool(labelled))
     matrix = None if categories or whole else whole_matrix(table, positions)
     cells: dict[int, Numbers | Words] = {}
     if matrix is None:

@@ -27,9 +27,16 @@ _FORMATS = "CSV, TSV, xlsx, Parquet, npz or IDX"
 
 
 def read_table(
-    source: Source, *, labelled: bool, names: Iterable[str] = (), categories: Iterable[str] = ()
+    source: Source,
+    *,
+    labelled: bool | None,
+    names: Iterable[str] = (),
+    categories: Iterable[str] = (),
 ) -> Table:
-    """``names`` and ``categories`` are those expected, which help to tell if there is a header."""
+    """``names`` and ``categories`` are those expected, which help to tell if there is a header.
+
+    Labels in a file of their own are read if ``labelled``, and with None if that file exists.
+    """
     if isinstance(source, str | os.PathLike):
         table = _read_path(os.fspath(source), labelled, names, categories)
     elif is_frame(source):
@@ -53,7 +60,9 @@ def read_table(
     return table
 
 
-def _read_path(text: str, labelled: bool, names: Iterable[str], categories: Iterable[str]) -> Table:
+def _read_path(
+    text: str, labelled: bool | None, names: Iterable[str], categories: Iterable[str]
+) -> Table:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
     with reading(text, "a file"):
         if not path.is_file():

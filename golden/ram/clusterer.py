@@ -16,7 +16,7 @@ from fanin.golden.estimator import ROW_FORM
 from fanin.golden.ram import solnn
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import SizedEstimator, check_whole
-from fanin.golden.ram.room import Room, Tables
+from fanin.golden.ram.room import Room, Tables, machine
 from fanin.golden.ram.sampling import QuantileSampler, UniformSampler
 from fanin.golden.ram.solnn import Solnn
 from fanin.golden.ram.trials import Trials
@@ -24,7 +24,7 @@ from fanin.golden.ram.trials import Trials
 _SAMPLERS = {"uniform": UniformSampler, "quantile": QuantileSampler}
 _MOST_UNASKED = 10
 _USUAL_TUPLE_SIZE, _USUAL_ADDRESS_BITS = 6, 8
-_WIRINGS = 8
+_WIRINGS, _COPIES = 8, 6
 _SCOUTS, _SCOUT_NODES = 2, 48
 # Of silhouettes this close, the one with more clusters tells more.
 _NEAR_TIE = 0.03
@@ -146,7 +146,7 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
             solnn.check_radius(self.radius)
 
     def _node_luts(self, word: Tables) -> int:
-        return 64 + 8 * word.word_bits
+        return 36 + 12 * word.word_bits
 
     def _search(self, X: NDArray[Any]) -> Solnn:
         self._check_parameters()
@@ -197,6 +197,9 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
         word = Tables(1, 1, int(clusters * self.counter_bits), int(2 * clusters))
         nodes, seed = self.nodes or self._most_nodes, int(rng.integers(2**31))
         addressing, _ = self._trials([sampler], [word], nodes, seed, sizes)[0]
+        # The trials hold several sets of tables at once.
+        held = _COPIES * word.word_bytes
+        machine().require(Tables(addressing.nodes, addressing.address_bits, word.word_bits, held))
         solnn.check_depth(addressing.address_bits)
         return addressing
 

@@ -1,6 +1,7 @@
 """Tambouratzis's self-organising logic neural network: discriminators that compete for rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -77,14 +78,15 @@ class Solnn(RamNetwork):
     def top(self) -> int:
         return (1 << self.counter_bits) - 1
 
-    @property
+    @cached_property
     def threshold(self) -> float:
         """The mean score that a new cluster gives to rows one ``radius`` from its founder."""
-        addressing = self.addressing
-        alike = (1 - self.radius) ** addressing.code.bits
-        if addressing.code.bits > addressing.address_bits:
-            alike += (1 - alike) / 2**addressing.address_bits
-        return addressing.nodes * (1 + (self.top - 1) * alike)
+        # The chance of each change in an address. With no hash, that of none is (1 - radius)^N.
+        changes = np.arange(self.addressing.shape[1])
+        chances = (changes == 0).astype(np.float64)
+        for column in self.addressing.columns:
+            chances = (1 - self.radius) * chances + self.radius * chances[changes ^ column]
+        return float(self.addressing.nodes * (1 + (self.top - 1) * chances[0]))
 
     def decide(self, scores: Floats) -> tuple[NDArray[np.intp], Booleans]:
         """Each row's nearest cluster, and whether the row is outside even that."""
@@ -96,7 +98,7 @@ class Solnn(RamNetwork):
 
     def compete(self, addresses: Addresses, learns: Booleans) -> Floats:
         """:meth:`step`, for rows whose addresses are known."""
-        return _compete(self.counts, addresses, learns, self.threshold, self.top)
+        return _compete(self.counts, addresses, learns, self.threshold, self.counter_bits)
 
     def learn(self, X: NDArray[Any], y: Any = None) -> None:
         super().learn(X, np.zeros(len(X)))
@@ -104,10 +106,10 @@ class Solnn(RamNetwork):
 
 @njit(cache=True, nogil=True)
 def _compete(
-    counts: Counters, addresses: Addresses, learns: Booleans, threshold: float, top: int
+    counts: Counters, addresses: Addresses, learns: Booleans, threshold: float, bits: int
 ) -> Floats:
     nodes, depth, clusters = counts.shape
-    scores = np.zeros((len(learns), clusters))
+    scores, top = np.zeros((len(learns), clusters)), 2**bits - 1
     for row in range(len(learns)):
         score = scores[row]
         for k in range(nodes):
@@ -117,10 +119,14 @@ def _compete(
             continue
         founds = score.max() < threshold and score.min() == 0
         taker = score.argmin() if founds else score.argmax()
-        # A count n falls by 1 with a chance of (n - 1) / 2^m. The scores' last bits are the dice.
+        # A count n falls by 1 with a chance of (n - 1) / 2^m. The dice are the parities of the
+        # scores' last m bits, with the liveliest counting most.
         dice = 0
-        for c in range(clusters):
-            dice ^= int(score[c])
+        for place in range(bits):
+            ones = 0
+            for c in range(clusters):
+                ones += int(score[c]) >> place
+            dice = 2 * dice + ones % 2
         for entry in range(depth):
             floor = 1 if founds else (dice + entry) & top
             if floor:

@@ -173,7 +173,7 @@ class SolnnDesign(RamDesign):
     def _present(
         self, words: Words, codes: Integers, addresses: Any, targets: Integers, learns: Booleans
     ) -> Mapping[str, Integers]:
-        scores = _organise(words, addresses, learns, self._least, self.network.top)
+        scores = _organise(words, addresses, learns, self._least, self.network.counter_bits)
         outside = ~(scores >= self._least).any(axis=1)
         return {OUTPUT: self._outputs(winners(scores), outside, scores), "scores": scores}
 
@@ -237,7 +237,7 @@ class SolnnDesign(RamDesign):
             )
             for c in range(self.clusters)
         ]
-        places = list(zip(*scores, strict=True))[: self.network.counter_bits]
+        places = list(zip(*scores, strict=True))[self.network.counter_bits - 1 :: -1]
         return [*takers, founds, *(circuit.reduce(np.bitwise_xor, bits)[0] for bits in places)]
 
     @property
@@ -258,22 +258,24 @@ class SolnnDesign(RamDesign):
 
 
 @njit(cache=True, nogil=True)
-def _organise(words: Words, addresses: Any, learns: Booleans, least: int, top: int) -> Integers:
+def _organise(words: Words, addresses: Any, learns: Booleans, least: int, bits: int) -> Integers:
     """Access by access, as the core does it."""
     nodes, depth, width = words.shape
-    scores = np.zeros((len(learns), width), np.int64)
+    scores, top = np.zeros((len(learns), width), np.int64), (1 << bits) - 1
     for row in range(len(learns)):
-        nearest, free, dice = 0, -1, 0
+        nearest, free, mixed = 0, -1, 0
         for c in range(width):
             for k in range(nodes):
                 scores[row, c] += words[k, addresses[row, k], c]
             nearest = c if scores[row, c] > scores[row, nearest] else nearest
             free = c if free < 0 and not scores[row, c] else free
-            dice ^= scores[row, c]
+            mixed ^= scores[row, c]
         if not learns[row]:
             continue
         founds = free >= 0 and scores[row, nearest] < least
-        c = free if founds else nearest
+        c, dice = free if founds else nearest, 0
+        for place in range(bits):
+            dice |= (mixed >> place & 1) << bits - 1 - place
         for k in range(nodes):
             for entry in range(depth):
                 given, count = 1 if founds else dice + entry & top, words[k, entry, c]
