@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     checks,
     classifiers,
+    clusters,
     commands,
     comparators,
     cosimulation,
@@ -48,6 +49,10 @@ SUITES = {
     "cmm-search": matrix_memory.search,
     "cmm-tables": matrix_memory.tables,
     "cmm-hardware": matrix_memory.hardware,
+    "solnn-prototypes": clusters.prototypes,
+    "solnn-radius": clusters.radii,
+    "solnn-quality": clusters.quality,
+    "solnn-hardware": clusters.hardware,
     "pcnn-agreement": pulses.agreement,
     "pcnn-hardware": pulses.hardware,
     "pcnn-speed": pulses.speed,

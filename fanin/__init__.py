@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from fanin.golden.cmm.estimator import MatrixMemory as MatrixMemory
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
+    from fanin.golden.ram.clusterer import SolnnClusterer as SolnnClusterer
     from fanin.golden.ram.regressors import SllupRegressor as SllupRegressor
     from fanin.golden.ram.regressors import TupleRegressor as TupleRegressor
     from fanin.hdl.beats import Field as Field
@@ -62,6 +63,7 @@ _HOMES = {
     "SllupRegressor": "golden.ram.regressors",
     "TreePerceptronClassifier": "golden.mlp.tree",
     "TreeSharedClassifier": "golden.mlp.dense",
+    "SolnnClusterer": "golden.ram.clusterer",
     "TupleRegressor": "golden.ram.regressors",
     "UpstartClassifier": "golden.hard.upstart",
     "WisardClassifier": "golden.ram.classifier",

@@ -55,6 +55,7 @@ KINDS = {
         "fanin.golden.hypernet.classifier:HyperNetClassifier",
     ),
     "cmm": Kind("fanin.hdl.cmm.design:MatrixDesign"),
+    "solnn": Kind("fanin.hdl.ram.solnn:SolnnDesign", "fanin.golden.ram.clusterer:SolnnClusterer"),
     "comparator": Kind("fanin.hdl.threshold.comparator:ComparatorDesign"),
     "function": Kind("fanin.hdl.threshold.function:FunctionDesign"),
     "pcnn": Kind("fanin.hdl.pcnn.design:PcnnDesign"),

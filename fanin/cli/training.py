@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Option
 
+from fanin.catalogue import ESTIMATORS
 from fanin.cli.options import Effort, FanIn, Label, given
 from fanin.errors import InputError
 
@@ -30,7 +31,7 @@ def _flag(name: str, help: str) -> Any:
 
 
 _OPTIONS = {
-    "kind": _text("NAME", "lut, boxes, wisard, regression, sllup or hypernet. [default: lut]"),
+    "kind": _text("NAME", f"One of {', '.join(ESTIMATORS)}. [default: lut]"),
     "label": Label,
     "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
     "effort": Effort,
@@ -52,7 +53,7 @@ _OPTIONS = {
     "levels": _whole("Thresholds or cells across a feature. [default: to suit the data]"),
     "steps": _whole("For gray and cmac: offsets in a cell. [default: 16]"),
     "repetition": _flag("--repetition", "Sample the retina with repetition."),
-    "counter_bits": _whole("[default: by trial for wisard, and 11 for regression]"),
+    "counter_bits": _whole("[default: by trial for wisard, 11 for regression, and 3 for solnn]"),
     "bleaching": _text("auto|off|B,…", "For wisard: the counts that make a vote. [default: auto]"),
     "target_bits": _whole("[default: 10 for regression, and 12 for sllup]"),
     "target_range": _text("LOW,HIGH", "What the chip can learn. [default: the training targets']"),
@@ -82,6 +83,8 @@ _OPTIONS = {
         "NAME", "For hypernet: conjugate (the default), steepest, gradient or reward-penalty."
     ),
     "decay": _real("X", "For hypernet: the price of a subunit's variance. [default: 0.03]"),
+    "clusters": _whole("For solnn: the most that it can form. [default: up to 10, by trial]"),
+    "radius": _real("SHARE", "For solnn: a cluster's reach, up to 1. [default: by trial]"),
 }
 
 
@@ -112,8 +115,6 @@ def settings(training: dict[str, Any]) -> dict[str, Any]:
         read["bleaching"] = _numbers(training["bleaching"], int, "--bleaching", "1,2,4")
     if training["class_weight"] not in (None, "balanced"):
         read["class_weight"] = _weights(training["class_weight"])
-    if hidden := _numbers(training["hidden"], int, "--hidden", "32 or 32,16"):
-        read["hidden"] = hidden if len(hidden) > 1 else hidden[0]
     return given(**training | read)
 
 
