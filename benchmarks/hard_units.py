@@ -154,7 +154,9 @@ def growth(workspace: Workspace) -> Iterator[Row]:
                 learnt += (output == targets).all()
             units = float(np.mean(counts))
             points[name] += [(math.log(units), load / units)] * (load >= 8)
-            row[f"K, {name}"] = f"{units:.1f}" + f" ({learnt} of {trials} learnt)" * int(learnt < trials)
+            row[f"K, {name}"] = f"{units:.1f}" + f" ({learnt} of {trials} learnt)" * int(
+                learnt < trials
+            )
             row[f"α / K, {name}"] = f"{load / units:.2f}"
         yield row
     slopes = {name: np.polyfit(*zip(*found, strict=True), 1)[0] for name, found in points.items()}

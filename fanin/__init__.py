@@ -29,15 +29,15 @@ if TYPE_CHECKING:
     from fanin.flow.train import train as train
     from fanin.flow.verify import verify as verify
     from fanin.golden.boxes.classifier import BoxClassifier as BoxClassifier
+    from fanin.golden.cmm.estimator import MatrixMemory as MatrixMemory
+    from fanin.golden.hard.discrete import DiscreteClassifier as DiscreteClassifier
+    from fanin.golden.hard.upstart import UpstartClassifier as UpstartClassifier
+    from fanin.golden.hypernet.classifier import HyperNetClassifier as HyperNetClassifier
     from fanin.golden.mlp.dense import CodingLayerClassifier as CodingLayerClassifier
     from fanin.golden.mlp.dense import MlpClassifier as MlpClassifier
     from fanin.golden.mlp.dense import MlpRegressor as MlpRegressor
     from fanin.golden.mlp.dense import TreeSharedClassifier as TreeSharedClassifier
     from fanin.golden.mlp.tree import TreePerceptronClassifier as TreePerceptronClassifier
-    from fanin.golden.hard.discrete import DiscreteClassifier as DiscreteClassifier
-    from fanin.golden.hard.upstart import UpstartClassifier as UpstartClassifier
-    from fanin.golden.hypernet.classifier import HyperNetClassifier as HyperNetClassifier
-    from fanin.golden.cmm.estimator import MatrixMemory as MatrixMemory
     from fanin.golden.ntuple.classifier import LutClassifier as LutClassifier
     from fanin.golden.ram.classifier import WisardClassifier as WisardClassifier
     from fanin.golden.ram.clusterer import SolnnClusterer as SolnnClusterer

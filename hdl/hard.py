@@ -97,7 +97,9 @@ class HardDesign(ClassifierDesign):
     def specification(self) -> Sequence[Step]:
         network, fields = self.network, self.ports.input.fields
         layers, last = network.layers, max(network.layers)
-        readers = zip(network.sums, layers[len(self.cuts) :] + [last + 1] * network.classes, strict=True)
+        readers = zip(
+            network.sums, layers[len(self.cuts) :] + [last + 1] * network.classes, strict=True
+        )
         # What each layer hands on: its own signals and earlier ones, if a later sum reads them.
         read = {(signal, layer) for each, layer in readers for signal in each.weights}
         handed = [

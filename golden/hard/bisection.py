@@ -49,7 +49,9 @@ class Layers:
     def states(self, net: Floats) -> Floats:
         return np.where(net >= 0, self.true, self.false)
 
-    def onward(self, net: Floats, targets: Floats, at: int) -> tuple[Floats, list[Floats], list[Floats]]:
+    def onward(
+        self, net: Floats, targets: Floats, at: int
+    ) -> tuple[Floats, list[Floats], list[Floats]]:
         """From layer ``at``'s net input: each row's error, and each layer's net input and δ."""
         nets, layers = [net], self.layers[at:]
         for layer in layers[1:]:
@@ -96,7 +98,7 @@ class Bisection:
             following, nets = network.layers[at + 1], layer.net(inputs)
             states = network.states(nets)
             next_nets = following.net(states)
-            for unit in np.flatnonzero(following.weights[:, :-1].any(axis=0)):
+            for unit in np.flatnonzero(following.weights[:, :-1].any(axis=0)).tolist():
                 out = following.weights[:, unit]
                 rest = next_nets - np.outer(states[:, unit], out)
                 # A row's error and δ depend on this unit's weights only through its state.
@@ -127,10 +129,12 @@ class Bisection:
                 self.signs += 1
                 return response.error(net + step * values) > level  # noqa: B023
 
-            way = np.sign(response.delta(net) @ values)
+            way = float(np.sign(response.delta(net) @ values))
             step = self.share * self._root(rises, way * self.reach) if way else 0
             if self.largest and not is_bias:
-                step = np.clip(np.rint(weights[at] + step), -self.largest, self.largest) - weights[at]
+                step = (
+                    np.clip(np.rint(weights[at] + step), -self.largest, self.largest) - weights[at]
+                )
             # The paper takes E to be lower between two points of a contour. It need not be.
             if step and not rises(step):
                 weights[at] += step

@@ -94,19 +94,26 @@ class DiscreteClassifier(HardClassifier):
         check_whole("epochs", self.epochs, 0, MAX_EPOCHS)
         check_whole("iterations", self.iterations, 0, MAX_EPOCHS)
         if not (isinstance(self.learning_rate, Real) and 0 < self.learning_rate <= 1):
-            raise InputError(f"learning_rate must be over 0 and up to 1, not {self.learning_rate!r}")
+            raise InputError(
+                f"learning_rate must be over 0 and up to 1, not {self.learning_rate!r}"
+            )
 
     def _network(self, patterns: Patterns, thrift: float, budget: int, seed: int) -> HardNetwork:
         rng, classes = np.random.default_rng(seed), patterns.classes
         means = patterns.bits.mean(axis=0)
         # Of two classes, the second has the only output.
-        inputs, targets = patterns.bits - means, np.eye(classes)[patterns.index, int(classes == 2) :]
+        inputs, targets = (
+            patterns.bits - means,
+            np.eye(classes)[patterns.index, int(classes == 2) :],
+        )
         usual = min(max(4 * classes, 8), MAX_UNITS // 4)
         hidden = self._sizes if self.hidden else [math.ceil(usual / thrift**0.5)]
         sizes = [len(means), *hidden, targets.shape[1]]
         each = [_INPUTS_PER_UNIT] * len(hidden) + [min(_INPUTS_PER_OUTPUT, hidden[-1])]
         thinning = thrift if self.hidden else thrift**0.5
-        connections = [math.ceil(n * size / thinning) for n, size in zip(each, sizes[1:], strict=True)]
+        connections = [
+            math.ceil(n * size / thinning) for n, size in zip(each, sizes[1:], strict=True)
+        ]
         gains = [_HIDDEN_GAIN] * len(hidden) + [_OUTPUT_GAIN]
         layers = [
             Layer(rng.normal(0, 0.3, (size, width + 1)), np.ones((size, width + 1), bool), gain)

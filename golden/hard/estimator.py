@@ -38,7 +38,7 @@ def check_whole(name: str, value: object, least: int, most: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """Training rows as the ``bits`` of the comparisons on offer, each with its class's ``index``."""
+    """Training rows as the ``bits`` of the comparisons on offer, with each class's ``index``."""
 
     features: Integers
     thresholds: Floats

@@ -48,7 +48,7 @@ class HardNetwork:
 
     Signals are 0 or 1, and are numbered through the comparisons ``x[features[t]] >= thresholds[t]``
     and then through the units. Sum ``s`` is ``biases[s]`` and the ``weights`` of the ``sources``
-    from ``starts[s]`` up to ``starts[s + 1]``. The last ``classes`` sums are the scores. Each of the
+    from ``starts[s]`` up to ``starts[s + 1]``. The last ``classes`` sums are scores. Each of the
     others is a unit, which reads earlier signals and fires if its sum is 0 or more.
     """
 

@@ -6,6 +6,7 @@ that no choice depends on rounding.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -34,7 +35,7 @@ class Perceptron:
     weights: Integers | Floats
     bias: float
 
-    def fires(self, bits: NDArray[np.generic]) -> Booleans:
+    def fires(self, bits: NDArray[Any]) -> Booleans:
         read = np.flatnonzero(self.weights)
         return np.asarray(bits[:, read] @ self.weights[read] + self.bias >= 0)
 
@@ -98,8 +99,8 @@ def _descend(
     When no change to one weight helps, each input in turn is tried in exchange for another.
     """
     sums = np.zeros(len(bits), np.int64)
-    for at in np.flatnonzero(weights):
-        sums += weights[at] * bits[:, at]
+    for read in np.flatnonzero(weights):
+        sums += weights[read] * bits[:, read]
     cost, untried = 2**62, np.ones(len(weights), np.bool_)
     while True:
         trial, trial_sums, barred = weights.copy(), sums.copy(), -1

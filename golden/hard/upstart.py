@@ -171,7 +171,10 @@ class UpstartClassifier(HardClassifier):
                 for at in off + on:
                     paths[at][signal] = 1 if at in on else -1
             # Class 0 wins a tie, so it needs no unit of its own.
-            scores = [Sum({}, 0), *(Sum({first + len(units) + at: 1}, 0) for at in range(classes - 1))]
+            scores = [
+                Sum({}, 0),
+                *(Sum({first + len(units) + at: 1}, 0) for at in range(classes - 1)),
+            ]
             units += [Sum(path, -Sum(path, 0).most) for path in paths[1:]]
         return HardNetwork.of(patterns.features, patterns.thresholds, units, scores)
 

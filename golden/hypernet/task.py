@@ -52,4 +52,4 @@ class Task:
             / (layer.sites.shape[2] * (layer.subunits * network.rho) ** 2)
             for layer in (network.hidden, network.output)
         ]
-        return self.decay * np.concatenate(parts, axis=None)
+        return np.asarray(self.decay * np.concatenate(parts, axis=None))

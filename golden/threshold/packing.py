@@ -26,7 +26,9 @@ def pack(network: ThresholdNetwork, size: int, *, by_stage: bool) -> dict[int, t
     for signal, gate in gates.items():
         cuts = [cut := set(gate.inputs)]
         for _ in range(_MOST_MERGED if len(cut) <= size else 0):
-            inner = [s for s in cut if s in gates and (not by_stage or gates[s].stage == gate.stage)]
+            inner = [
+                s for s in cut if s in gates and (not by_stage or gates[s].stage == gate.stage)
+            ]
             if not inner:
                 break
             cut = cut - {max(inner)} | set(gates[max(inner)].inputs)

@@ -26,7 +26,7 @@ def _positive(terms: Iterable[Term]) -> tuple[Counter[Literal], int]:
 
 
 def _count(builder: Builder, terms: Sequence[Term], width: int) -> list[Literal]:
-    """The lowest bits of a small sum. Bit k is 1 if an odd number of multiples of 2^k are reached."""
+    """A small sum's lowest bits. Bit k is 1 if it reaches an odd number of multiples of 2^k."""
     bits = []
     for step in (1 << place for place in range(width)):
         telling = [(literal, weight) for literal, weight in terms if weight <= step]

@@ -49,7 +49,7 @@ class FixedLayer:
     @property
     def _loss(self) -> float:
         """The most that a subunit's interpolations round down by, in a site's lowest bit."""
-        return self.golden.tuple_size / 2**GUARD_BITS
+        return self.golden.tuple_size / (1 << GUARD_BITS)
 
     @cached_property
     def fraction(self) -> int:
@@ -151,7 +151,7 @@ class FixedHyperNet:
 
     def _z(self, codes: Integers) -> Integers:
         moved = codes << np.maximum(self.shifts, 0) >> np.maximum(-self.shifts, 0)
-        return np.minimum(moved, 1 << self.value_bits)
+        return np.asarray(np.minimum(moved, 1 << self.value_bits))
 
     def scores(self, codes: Integers) -> Integers:
         """Each class's sum, plus half its range so that it is unsigned."""

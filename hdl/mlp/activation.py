@@ -55,7 +55,7 @@ class SigmoidTable(Block):
         """The codes of z ≥ 0, without their top bit."""
         middles = (np.arange(1 << self.address_bits) + 0.5) / 2**self.fraction
         codes = np.floor(2**self.bits / (1 + np.exp(-middles))).astype(np.int64)
-        return np.minimum(codes, (1 << self.bits) - 1) - (1 << self.bits - 1)
+        return np.asarray(np.minimum(codes, (1 << self.bits) - 1) - (1 << self.bits - 1))
 
     def codes(self, addresses: Integers) -> Integers:
         upper = self.half + (1 << self.bits - 1)

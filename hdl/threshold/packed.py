@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
 from fanin.golden.threshold.network import ThresholdNetwork
 from fanin.hdl.circuit import Circuit, Net, address_bits
 from fanin.hdl.threshold.gates import threshold_gate
@@ -18,7 +16,7 @@ def place_packed(
     ``tables`` has the signals from which each gate is to be worked out, as ``pack`` gives them.
     """
 
-    def value(signal: int, known: dict[int, NDArray[Any]]) -> Any:
+    def value(signal: int, known: dict[int, Any]) -> Any:
         if signal not in known:
             gate = network.gates[signal - network.inputs]
             terms = zip(gate.inputs, gate.weights, strict=True)

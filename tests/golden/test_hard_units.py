@@ -114,8 +114,14 @@ def test_the_best_change_to_a_weight_is_that_of_a_plain_search():
     ("targets", "daughters"),
     [
         # D₀ is on for rows 0 to 2. D⁺ is not shown the correctly on, nor D⁻ the correctly off.
-        ([1, 1, 0, 1, 1, 0], [(True, {2: 0, 3: 1, 4: 1, 5: 0}), (False, {0: 0, 1: 0, 2: 1, 3: 0, 4: 0})]),
-        ([1, 0, 0, 1, 0, 0], [(False, {0: 0, 1: 1, 2: 1, 3: 0}), (True, {1: 0, 2: 0, 3: 1, 4: 0, 5: 0})]),
+        (
+            [1, 1, 0, 1, 1, 0],
+            [(True, {2: 0, 3: 1, 4: 1, 5: 0}), (False, {0: 0, 1: 0, 2: 1, 3: 0, 4: 0})],
+        ),
+        (
+            [1, 0, 0, 1, 0, 0],
+            [(False, {0: 0, 1: 1, 2: 1, 3: 0}), (True, {1: 0, 2: 0, 3: 1, 4: 0, 5: 0})],
+        ),
         ([1, 1, 0, 1, 0, 0], [(True, {2: 0, 3: 1, 4: 0, 5: 0}), (False, {0: 0, 1: 0, 2: 1, 3: 0})]),
     ],
 )
@@ -191,7 +197,9 @@ def test_only_an_iteration_that_fails_falls_back():
     calls = []
     network = Layers((Layer(np.array([[0, 2.0]]), np.array([[False, True]])),))
     rows = np.ones((2, 1)), np.array([[0.0], [1.0]])
-    train(network, *rows, Bisection(), lambda n: calls.append(n) or n, iterations=3, least_fall=0.01)
+    train(
+        network, *rows, Bisection(), lambda n: calls.append(n) or n, iterations=3, least_fall=0.01
+    )
     assert len(calls) == 2
 
 

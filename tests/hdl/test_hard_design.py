@@ -19,7 +19,9 @@ def random_design(seed, *, fan_in=4, features=3):
     rng, count = np.random.default_rng(seed), 4 * features
 
     def sums(number, signals):
-        rows = rng.integers(-3, 4, (number, signals)) * (rng.random((number, signals)) < 9 / signals)
+        rows = rng.integers(-3, 4, (number, signals)) * (
+            rng.random((number, signals)) < 9 / signals
+        )
         return [Sum.of(row, -row.sum() // 2) for row in rows]
 
     network = HardNetwork.of(

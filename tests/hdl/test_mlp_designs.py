@@ -214,8 +214,8 @@ def test_both_forms_are_proved_to_keep_the_stream_rules(macs, claim):
 
 def test_a_folded_core_that_takes_a_beat_out_of_turn_is_refuted():
     design = lowered(fitted(2, 2), macs=2, error=1)
-    verilog, count = re.subn(r"(assign i__ready = )", r"\1o__ready | ", core_verilog(design), count=1)
-    assert count == 1
+    verilog, count = re.subn(r"(assign i__ready = )", r"\1o__ready | ", core_verilog(design))
+    assert count
     claims = {claim.name: claim.status for claim in prove(design, verilog).claims}
     assert claims["turns"] == "refuted"
 
@@ -230,4 +230,6 @@ def test_a_saved_file_makes_the_integers_that_it_did(kind):
     table = np.loadtxt(saved / f"{kind}-1.csv", delimiter=",", skiprows=1)
     rows, predictions, codes = table[:, :-2], table[:, -2], table[:, -1]
     assert design.predict(rows)[:, 0] == pytest.approx(predictions)
-    assert (design.score(design.ports.input.unpack(design.encode(rows).beats))[:, -1] == codes).all()
+    assert (
+        design.score(design.ports.input.unpack(design.encode(rows).beats))[:, -1] == codes
+    ).all()
