@@ -9,12 +9,13 @@ import numpy as np
 
 import fanin
 from benchmarks.measure import Workspace
-from fanin.flow.train import Rows, read_rows
+from fanin.flow.rows import Rows, read_rows
 from fanin.golden.hypernet import rules
 from fanin.golden.hypernet.classifier import RULES, HyperNetClassifier
 from fanin.golden.hypernet.network import HyperNet, randomised, wired
 from fanin.golden.hypernet.task import Task
 from fanin.hdl.design import OUTPUT
+from fanin.hdl.hypernet.design import HyperNetDesign
 
 Rule = Callable[[np.random.Generator], Iterator[HyperNet]]
 
@@ -72,7 +73,7 @@ def encoder(workspace: Workspace) -> Iterator[dict[str, str]]:
 
 
 def _digits(seed: int) -> Rows:
-    return read_rows("digits", label=None, test=None, continuous=False, seed=seed)
+    return read_rows("digits", HyperNetDesign, seed=seed)
 
 
 def digits(workspace: Workspace) -> Iterator[dict[str, str]]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fanin.flow.report import report as report
     from fanin.flow.run import run as run
     from fanin.flow.segment import segment as segment
+    from fanin.flow.stock import cache as cache
     from fanin.flow.sweep import sweep as sweep
     from fanin.flow.theory import theory as theory
     from fanin.flow.train import train as train
@@ -70,6 +71,7 @@ _HOMES = {
     "boards": "flow.build",
     "build": "flow.build",
     "connect": "flow.connection",
+    "cache": "flow.stock",
     "convert": "flow.convert",
     "cosimulate": "flow.cosimulate",
     "doctor": "flow.doctor",

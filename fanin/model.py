@@ -101,6 +101,10 @@ class Model:
             if {len(confusion), *map(len, confusion)} != {classes}:
                 raise InputError(f"The confusion matrix is not {classes} × {classes}")
 
+    def __repr__(self) -> str:
+        """Not field by field, since a design holds arrays and may have thousands of features."""
+        return f"<fanin.Model of kind {self.design.kind} for {self.family}: {self.design.summary}>"
+
     @classmethod
     def untrained(cls, design: Design, family: str) -> Self:
         """A design that was made from parameters. Its features are its columns."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import SchemaValidator
 
 from fanin import catalogue
 from fanin.errors import InputError
@@ -24,10 +25,15 @@ VERSION = 1
 
 _FORMAT = "fanin model"
 _MAX_BYTES = 2**26
+# A value may take two bytes in the file, and fifty times that in memory.
+_MAX_VALUES = 3_000_000
+_MOST_FAULTS = 1000
 
 
 def dumps(model: Model) -> bytes:
     body = _adapter(model.design.kind).dump_json(model)
+    if excess := _excess(body):
+        raise InputError(f"The model is too large for a file: {excess}. Make a smaller one.")
     header = {
         "format": _FORMAT,
         "version": VERSION,
@@ -73,21 +79,50 @@ def load(path: PathLike) -> Model:
                     f"version {VERSION}. If it is newer, upgrade fanin"
                 )
             body = file.read(_MAX_BYTES + 1).removesuffix(b"\n")
-        if len(body) >= _MAX_BYTES:
-            raise InputError(f"it unpacks to more than {_MAX_BYTES // 2**20} MiB")
+        if excess := _excess(body):
+            raise InputError(excess)
         if hashlib.sha256(body).hexdigest() != header.get("sha256"):
             raise InputError("its checksum does not match, so it was damaged or edited")
-        return Model(**vars(_adapter(str(header.get("kind"))).validate_json(body)))
+        return Model(**vars(_validator(str(header.get("kind"))).validate_json(body)))
     except (gzip.BadGzipFile, EOFError, zlib.error, json.JSONDecodeError, UnicodeError):
         cause = "it is another kind of file, or is damaged or cut short"
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"at {'.'.join(map(str, first['loc']))}, {first['msg']}".rstrip(".")
+        cause = _first_fault(error)
     except (ValueError, OverflowError, RecursionError) as error:
         cause = str(error).rstrip(".")
     raise InputError(f"{path} is not a model that can be opened: {cause}.")
+
+
+def _excess(body: bytes) -> str | None:
+    if len(body) >= _MAX_BYTES:
+        return f"it unpacks to more than {_MAX_BYTES // 2**20} MiB"
+    if sum(map(body.count, b",[{")) > _MAX_VALUES:
+        return f"it has more than {_MAX_VALUES:,} values outside its arrays"
+    return None
+
+
+def _first_fault(error: ValidationError) -> str:
+    if error.error_count() > _MOST_FAULTS:
+        return f"it has {error.error_count():,} fields that a model has not"
+    first = error.errors(include_input=False, include_url=False)[0]
+    return f"at {'.'.join(map(str, first['loc']))}, {first['msg']}".rstrip(".")[:300]
+
+
+@functools.cache
+def _validator(kind: str) -> SchemaValidator:
+    return SchemaValidator(_failing_fast(_adapter(kind).core_schema))
+
+
+def _failing_fast(schema: Any) -> Any:
+    """A pydantic schema that leaves a sequence at its first fault, and does not list millions."""
+    if isinstance(schema, list):
+        return list(map(_failing_fast, schema))
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: _failing_fast(value) for key, value in schema.items()}
+    return inner | {"fail_fast": True} if schema.get("type") in ("list", "tuple") else inner
 
 
 @functools.cache

@@ -1,9 +1,11 @@
 """Messages and progress bars, all on standard error.
 
-The command line shows them. A program stays quiet unless it asks, with :func:`show`.
+The command line shows them. A program stays quiet unless it asks, with :func:`show`. A notebook or
+Python's prompt is told of the steps that take a while.
 """
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,11 +15,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+Advance = Callable[[int], None]
+
 _display: "Progress | None" = None
 _listeners: list[list[str]] = []
 _hidden = ContextVar("hidden", default=False)
 
 _QUIET_SECONDS = 15
+_BRIEF_SECONDS = 3.0
 
 
 @contextmanager
@@ -61,29 +66,48 @@ def announce(message: str) -> None:
 
 
 @contextmanager
-def step(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def step(description: str, total: int | None = None) -> Iterator[Advance]:
     """A bar on a terminal, and a line now and then elsewhere. Yields what advances the bar."""
-    display = _display
-    if display is None or _hidden.get():
+    # Python sets a prompt only where a person is typing, and so does IPython's kernel.
+    if _hidden.get() or not (_display or hasattr(sys, "ps1")):
         yield lambda amount: None
-        return
-    if display.disable:
-        announce(f"{description}…")
+    elif _display and not _display.disable:
+        with _bar(_display, description, total) as advance:
+            yield advance
+    else:
+        with _lines(description, total, wait=0 if _display else _BRIEF_SECONDS) as advance:
+            yield advance
+
+
+@contextmanager
+def _bar(display: "Progress", description: str, total: int | None) -> Iterator[Advance]:
     task = display.add_task(description, total=total)
+    try:
+        yield lambda amount: display.advance(task, amount)
+    finally:
+        display.remove_task(task)
+
+
+@contextmanager
+def _lines(description: str, total: int | None, *, wait: float) -> Iterator[Advance]:
+    opening = threading.Timer(wait, announce, [f"{description}…"])
+    if wait:
+        opening.start()
+    else:
+        opening.run()
     done, told = 0, time.monotonic()
 
     def advance(amount: int) -> None:
         nonlocal done, told
-        display.advance(task, amount)
         done += amount
-        if display.disable and total and time.monotonic() > told + _QUIET_SECONDS:
+        if total and time.monotonic() > told + _QUIET_SECONDS:
             told = time.monotonic()
             announce(f"{description}: {done:,} of {total:,}")
 
     try:
         yield advance
     finally:
-        display.remove_task(task)
+        opening.cancel()
 
 
 def note(message: str) -> None:

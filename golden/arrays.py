@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+_LONGEST_SIDE = 2**26
+
 
 @dataclass(frozen=True)
 class _Stored:
@@ -26,6 +28,9 @@ class _Stored:
 
     def _read(self, value: tuple[tuple[int, ...], str]) -> NDArray[Any]:
         shape, text = value
+        # Beside a side of 0, the bytes put no bound on the other sides.
+        if not all(0 <= side <= _LONGEST_SIDE for side in shape):
+            raise ValueError(f"cannot reshape an array to {shape}")
         return np.frombuffer(base64.b64decode(text), self.stored).reshape(shape).astype(self.dtype)
 
     def _write(self, array: NDArray[Any]) -> tuple[tuple[int, ...], str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from amaranth.sim import Simulator
+from hypothesis import strategies as st
 
 from fanin import Model, catalogue
 from fanin.data.schema import Column, Schema
@@ -137,3 +138,26 @@ def learner(kind, seed=0, **options):
 
 def model_of(design):
     return Model(design, Schema(tuple(map(Column, design.features))), "ice40")
+
+
+def edits(document):
+    """A strategy for functions that put an awkward value somewhere in JSON of this shape."""
+
+    def places(node, path):
+        yield path
+        if isinstance(node, dict | list) and node:
+            for key in node if isinstance(node, dict) else {0, len(node) - 1}:
+                yield from places(node[key], (*path, key))
+
+    def edit(path, value):
+        def apply(node):
+            for key in path[:-1]:
+                node = node[key]
+            node[path[-1]] = value
+
+        apply.__name__ = f"set {path} to {value!r}"
+        return apply
+
+    numbers = [0, -1, 1, 70, 10**5, 2**31, 10**30, 0.5, -1e308, 1e-320]
+    values = st.sampled_from([*numbers, None, True, "", "../x", [], {}])
+    return st.builds(edit, st.sampled_from(list(places(document, ()))[1:]), values)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from fanin.cli import build, commands, emulate, new, pulses, records, sweep, theory
+from fanin.cli import build, commands, emulate, new, pulses, records, sweep, theory, tools
 
 app = typer.Typer(
     help="Turn small neural networks into checked hardware.\n\n"
@@ -23,6 +23,7 @@ app.add_typer(sweep.app)
 app.add_typer(pulses.app)
 app.add_typer(records.app)
 app.add_typer(theory.app)
+app.add_typer(tools.app)
 app.add_typer(new.app, name="new")
 
 

@@ -27,7 +27,7 @@ from fanin.cli.options import (
 )
 from fanin.cli.reply import Reply, command
 from fanin.cli.training import settings, with_training
-from fanin.errors import ToolError, VerificationError
+from fanin.errors import VerificationError
 from fanin.flow import render
 
 app = typer.Typer()
@@ -200,16 +200,3 @@ def report(
         page = [("Report", str(output / "report.html"))] if output else []
         reply.give(result, [*render.summary(result), *page])
     raise typer.Exit(0 if result.verification.passed else VerificationError.status)
-
-
-@app.command(epilog="Example: fanin doctor --install")
-def doctor(
-    install: Annotated[bool, Option("--install", help="Fetch and compile them now.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Show which tools are used, and which are missing."""
-    with command(as_json) as reply:
-        result = fanin.doctor(install=install)
-        tools = [(tool.name, f"{tool.state}: {tool.detail}") for tool in result.tools]
-        reply.give(result, [*tools, ("cache", result.cache)])
-    raise typer.Exit(0 if result.ok else ToolError.status)

@@ -33,6 +33,9 @@ def _flag(name: str, help: str) -> Any:
 _OPTIONS = {
     "kind": _text("NAME", f"One of {', '.join(ESTIMATORS)}. [default: lut]"),
     "label": Label,
+    "ignore": Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="One to leave out. May be repeated.")
+    ],
     "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
     "effort": Effort,
     "image": _text("HxW", "Rows are pictures of this size."),
@@ -104,6 +107,7 @@ def with_training(command: F) -> F:
 def settings(training: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as ``fanin.train`` takes them."""
     read = {
+        "ignore": training["ignore"] or None,
         "image": _size(training["image"]),
         "target_range": _numbers(training["target_range"], float, "--target-range", "0,100"),
     }

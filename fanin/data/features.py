@@ -20,10 +20,6 @@ from fanin.data.schema import Column
 from fanin.data.table import MAX_CATEGORIES, Mask, Table, check_size, listed, quoted
 from fanin.errors import counted
 
-_DATE = re.compile(
-    r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2\d{2,4}\b|\d\d?:\d\d\b"
-    r"|\d\d?[- ][^\W\d]{3,9}[- ]\d{2,4}$|[^\W\d]{3,9}\.? \d\d?, \d{4}$"
-)
 _QUANTITY = re.compile(r"[-+(<>~'$€£¥ ]*\d[\d.,' ]*[^\d]{0,6}")
 _FEW = 10
 _BLOCK = 4096
@@ -52,11 +48,6 @@ def describe(table: Table, column: int, cells: Numbers | Words, rows: Mask) -> C
         return Column(name)
     counts = cells.counts(rows)
     height, example = int(rows.sum()), quoted(next(iter(counts)))
-    if 2 * sum(bool(_DATE.match(word)) for word in counts) > len(counts):
-        raise table.error(
-            f"column {name!r} holds dates or times, such as {example}. Remove it, or turn it "
-            "into numbers such as the month or the hour."
-        )
     varied = len(counts) > min(max(_FEW, height / 2), MAX_CATEGORIES) or len(counts) == height > 5
     quantities = [word for word in counts if _QUANTITY.fullmatch(word)]
     if 2 * len(quantities) > len(counts) and (varied or len(counts) > _FEW):
@@ -65,8 +56,8 @@ def describe(table: Table, column: int, cells: Numbers | Words, rows: Mask) -> C
     if varied:
         raise table.error(
             f"column {name!r} looks like an identifier or free text, with {len(counts):,} "
-            f"different values in {height:,} rows, such as {example}. Remove it, or group its "
-            f"values into a few categories (at most {MAX_CATEGORIES})."
+            f"different values in {height:,} rows, such as {example}. Leave it out with "
+            f"--ignore, or group its values into at most {MAX_CATEGORIES} categories."
         )
     categories = tuple(sorted(set(merge_case(table, column, counts).values())))
     if quantities:

@@ -1,11 +1,13 @@
 """Which column is which: the label, a saved row index, and the columns that a schema asks for."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from fanin.data.cells import folded, read_numbers, read_words
+from fanin.data.dates import holds_dates
 from fanin.data.labels import matcher
 from fanin.data.schema import Schema, repeated
 from fanin.data.table import Table, listed
@@ -15,12 +17,13 @@ _INDEX_NAMES = frozenset({"id", "index", "idx", "row", "rowid", "row_id", "#"})
 
 
 def training_layout(
-    table: Table, label: str | None, *, labelled: bool = True
+    table: Table, label: str | None, *, labelled: bool = True, ignore: Sequence[str] = ()
 ) -> tuple[list[int], int | None]:
     """The positions of the features, and of the label if the table is ``labelled``."""
     if labelled:
         _require_labels(table)
-    if len(table.columns) > 1 + labelled and label != table.name(0) and _starts_with_index(table):
+    named = table.name(0) in (label, *ignore)
+    if len(table.columns) > 1 + labelled and not named and _starts_with_index(table):
         table.note("the first column is a row index, so it was left out.")
         table.drop_first_column()
         if table.header == [str(index) for index in range(len(table.columns))]:
@@ -34,22 +37,43 @@ def training_layout(
     _require_distinct(table, repeated(names[:-1] if table.unnamed_y else names))
     if table.header is None and table.row_numbers is not None:
         table.note(f"has no header, so its columns are called x0 to x{len(names) - 1}.")
-    if not labelled:
-        if not table.bare:
-            table.note(
-                f"every column is a feature, {names[-1]!r} too. If one holds classes, name it as "
-                "the label."
-            )
-        return list(range(len(names))), None
-    position = len(names) - 1
+    position = len(names) - 1 if table.has_y else None
     if label is not None and table.has_y:
         if label != names[-1]:
             raise table.error(f"comes with its own labels, so {label!r} cannot be the label.")
     elif label is not None:
-        if (found := matcher(names)(label)) is None:
-            raise table.error(f"has no column {label!r} for the label. It has {listed(names, 20)}.")
-        position = names.index(found)
-    return [column for column in range(len(names)) if column != position], position
+        position = _position(table, label, "for the label")
+    features = _offered(table, position, {_position(table, name, "to ignore") for name in ignore})
+    if labelled and position is None and features:
+        position = features.pop()
+    if not features:
+        raise table.error("has no column left for a feature. It needs at least one.")
+    if not (labelled or table.bare):
+        table.note(
+            f"every column is a feature, {names[features[-1]]!r} too. If one holds classes, name "
+            "it as the label."
+        )
+    return features, position
+
+
+def _position(table: Table, name: str, purpose: str) -> int:
+    names = table.names()
+    if (found := matcher(names)(name.strip())) is None:
+        raise table.error(f"has no column {name!r} {purpose}. It has {listed(names, 20)}.")
+    return names.index(found)
+
+
+def _offered(table: Table, label: int | None, ignored: set[int]) -> list[int]:
+    """The columns that are not the label, are not ``ignored``, and are not dates."""
+    if label is not None and label in ignored:
+        raise table.error(f"column {table.name(label)!r} is the label, so it cannot be ignored.")
+    rest = [column for column in range(len(table.columns)) if column not in {label, *ignored}]
+    if dated := [column for column in rest if holds_dates(table, column)]:
+        table.note(
+            f"left out the dates or times in {listed([table.name(at) for at in dated])}. To learn "
+            "from them, add a column of numbers, such as the hour."
+        )
+    return sorted(set(rest) - set(dated))
 
 
 def schema_layout(table: Table, schema: Schema, *, labelled: bool) -> tuple[list[int], int | None]:
@@ -121,9 +145,21 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
         table.drop_first_column()
         width -= 1
     apart = table.has_y or table.bare
+    undated = [column for column in range(width) if not holds_dates(table, column)]
+    if width > len(undated) and not _starts_with_index(table):
+        if len(undated) == count and (table.has_y or not labelled):
+            return undated, None
+        if len(undated) == count + 1 and not apart and schema.left_out <= width - len(undated):
+            label = undated.pop(count - schema.after_label)
+            return undated, label
     while apart and width >= full and read_numbers(table, width - 1).missing.all():
         # Training leaves out empty columns, and the names keep no trace of those at the end.
         width -= 1
+    if schema.named and schema.left_out and width == full and not apart:
+        raise table.error(
+            "has no header, and one column more than the model needs. That could be the label, "
+            "or one that training left out. Add the header."
+        )
     if width == full and not apart:
         if schema.named:
             table.note("has no header, so its columns were taken in the order of training.")

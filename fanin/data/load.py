@@ -29,18 +29,25 @@ def load_training(
     source: Source,
     *,
     label: str | None = None,
+    ignore: str | Iterable[str] = (),
     continuous: bool = False,
     unsupervised: bool = False,
 ) -> Dataset:
     """Labelled rows, and the schema by which to read later ones.
 
-    The label is the last column unless named, and is a real number if ``continuous``. Incomplete
-    rows are left out, with a note. If ``unsupervised``, there is a label only if it is named or
-    the source comes with its own, and a row is complete without it.
+    Columns named in ``ignore`` are left out. So are dates and incomplete rows, with a note.
+    The label is the last column left unless named, and is a real number if ``continuous``. If
+    ``unsupervised``, there is a label only if it is named or the source comes with its own, and a
+    row is complete without it.
     """
     labelled = label is not None or not unsupervised
     table = read_table(source, labelled=labelled or None, names=[label] if label else [])
-    positions, target = training_layout(table, label, labelled=labelled or table.has_y)
+    positions, target = training_layout(
+        table,
+        label,
+        labelled=labelled or table.has_y,
+        ignore=[ignore] if isinstance(ignore, str) else list(map(str, ignore)),
+    )
     needed: dict[int, Numbers | Words] = {}
     if target is not None and not unsupervised:
         needed[target] = read_numbers(table, target) if continuous else read_labels(table, target)
@@ -63,7 +70,11 @@ def load_training(
         columns = tuple(describe(table, position, read, rows) for position, read in cells.items())
     else:
         columns = tuple(Column(table.name(position)) for position in positions)
-    whole = len(columns) == len(positions) and all(not column.categories for column in columns)
+    whole = (
+        not ignore
+        and len(columns) == len(positions)
+        and all(not column.categories for column in columns)
+    )
     try:
         schema = Schema(
             columns,
@@ -71,6 +82,7 @@ def load_training(
             named=table.header is not None,
             image=table.image if whole else None,
             after_label=0 if target is None else sum(at > target for at in cells or positions),
+            left_out=len(table.columns) - len(columns) - (target is not None),
         )
     except InputError as error:
         raise table.error(str(error)) from None

@@ -45,7 +45,8 @@ class Schema:
 
     ``named`` is false where the source had no header, so that the names are ``x0``, ``x1``, …
     and columns are matched by position. ``image`` is (height, width) where rows are pictures.
-    ``after_label`` is how many of the columns stood to the right of the label.
+    ``after_label`` is how many of the columns stood to the right of the label, and ``left_out`` how
+    many more the table had, apart from a row index.
     """
 
     columns: tuple[Column, ...]
@@ -53,6 +54,7 @@ class Schema:
     named: bool = True
     image: tuple[int, int] | None = None
     after_label: int = 0
+    left_out: int = 0
 
     def __post_init__(self) -> None:
         if not self.columns:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -258,6 +259,12 @@ def page(template: str, **values: Any) -> str:
     )
     environment.filters |= {"number": number, "cycles": cycles}
     return environment.get_template(template).render(values)
+
+
+def framed(whole_page: str) -> str:
+    """A page for a notebook's cell, where its styles must not reach the notebook's own."""
+    style = "width: 100%; height: 48rem; border: 0; resize: vertical"
+    return f'<iframe sandbox style="{style}" srcdoc="{escape(whole_page)}"></iframe>'
 
 
 def html(report: "Report") -> str:

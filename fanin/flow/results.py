@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from fanin.flow import render
 from fanin.fpga.pll import Setting
 from fanin.fpga.routing import Routing
 from fanin.fpga.synthesis import Area
@@ -108,3 +109,9 @@ class Report:
     theory: Theory | None
     build: Build | None
     tools: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return render.table(render.summary(self)).rstrip()
+
+    def _repr_html_(self) -> str:
+        return render.framed(render.html(self))

@@ -3,24 +3,25 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from fanin import catalogue, modelfile, progress
-from fanin.data import Dataset, Source, load_test, load_training, load_unsupervised
+from fanin.data import Dataset, Source
 from fanin.data.schema import Schema
 from fanin.data.table import listed
 from fanin.errors import FaninError, FitError, InputError, choose
 from fanin.files import PathLike, check_writable
 from fanin.flow.choice import FanIn, fan_ins, least_at2
 from fanin.flow.clock import check_clock, clocked
-from fanin.flow.evaluate import evaluate, hold_out
+from fanin.flow.evaluate import evaluate
 from fanin.flow.export import core_verilog
-from fanin.flow.inputs import checked_seed, noted
+from fanin.flow.inputs import checked_seed
 from fanin.flow.order import Order
 from fanin.flow.predict import golden_outputs
 from fanin.flow.remedies import FULLEST, LINK_CELLS
+from fanin.flow.rows import Rows, read_rows
 from fanin.fpga.boards import Board, BoardSource, find_board
 from fanin.fpga.families import FAMILIES, ICE40, Family
 from fanin.fpga.routing import beside_link
@@ -40,6 +41,7 @@ def train(
     *,
     kind: str = "lut",
     label: str | None = None,
+    ignore: str | Iterable[str] = (),
     test: Source | None = None,
     luts: int | None = None,
     family: str | None = None,
@@ -57,7 +59,8 @@ def train(
     suits the data, and fits ``board`` or else the family's smallest device. Accuracy is measured
     on ``test``, or else on a fifth of the rows, which are held out from training. ``clock``, in
     MHz, sets the pipeline's depth. A kind that is unsupervised trains on every row, and has a
-    label only if one is named or ``data`` comes with its own.
+    label only if one is named or ``data`` comes with its own. Columns named in ``ignore`` are
+    left out.
 
     Other ``parameters`` are those of the kind's estimator. With no ``luts``, the kind ``boxes`` is
     as large as the training rows need.
@@ -77,11 +80,8 @@ def train(
     if output is not None:
         check_writable(output, folder=False, inputs=[data, test])
     sort = catalogue.design_class(kind)
-    model = recipe.train(
-        _unsupervised_rows(data, label, test)
-        if sort.unsupervised
-        else read_rows(data, label=label, test=test, continuous=sort.continuous, seed=recipe.seed)
-    )
+    rows = read_rows(data, sort, label=label, ignore=ignore, test=test, seed=recipe.seed)
+    model = recipe.train(rows)
     try:
         model = clocked(model, clock, recipe.family, recipe.seed)
     except FaninError as error:
@@ -97,30 +97,6 @@ def kept_after(error: FaninError, model: Model, path: Path) -> FaninError:
     """Save a model that took long to train, and give ``error`` with where it is."""
     modelfile.save(model, path)
     return type(error)(f"{error}\nThe model is kept as {path}")
-
-
-class Rows(NamedTuple):
-    training: Dataset
-    testing: Dataset
-    source: Literal["test", "held-out", "training"]
-
-
-def read_rows(
-    data: Source, *, label: str | None, test: Source | None, continuous: bool, seed: int
-) -> Rows:
-    training = noted(load_training(data, label=label, continuous=continuous))
-    if test is None:
-        return Rows(*hold_out(training, seed), "held-out")
-    classes = () if continuous else np.unique(np.asarray(training.y))
-    testing = load_test(test, training.schema, labels=classes, continuous=continuous)
-    return Rows(training, noted(testing), "test")
-
-
-def _unsupervised_rows(data: Source, label: str | None, test: Source | None) -> Rows:
-    training = noted(load_training(data, label=label, unsupervised=True))
-    if test is None:
-        return Rows(training, training, "training")
-    return Rows(training, noted(load_unsupervised(test, training.schema)), "test")
 
 
 @dataclass(frozen=True, eq=False)

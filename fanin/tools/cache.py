@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -14,6 +15,8 @@ import platformdirs
 from fanin.tools.process import POLL_SECONDS, check_cancelled
 
 _STAMP = ".complete"
+# FANIN_CACHE_DIR may be a folder of the user's, so only these names count as the cache's.
+_OURS = re.compile(r"((?:builds|tools)/[\w-]+)-[0-9a-f]{24}|(failures|runs)/tmp\w{8}")
 
 
 def root() -> Path:
@@ -64,6 +67,18 @@ def cached(name: str, key: Sequence[object], make: Callable[[Path], object]) -> 
     finally:
         lock.release()
     return folder
+
+
+def entries() -> Iterator[tuple[str, Path]]:
+    """The name and the folder of every entry, whole or not, and of what runs have left."""
+    for folder in sorted(root().glob("*/*")):
+        if folder.is_dir() and (match := _OURS.fullmatch(folder.relative_to(root()).as_posix())):
+            yield match[1] or match[2], folder
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(folder)
+    Path(f"{folder}.lock").unlink(missing_ok=True)
 
 
 def _fingerprint(path: str) -> list[int]:

@@ -42,6 +42,11 @@ def find() -> Verilator:
     return _find(os.environ.get("PATH", ""), cache.root())
 
 
+def forget() -> None:
+    """Look for it again, since the cache may no longer have it."""
+    _find.cache_clear()
+
+
 @functools.cache
 def _find(_path: str, _cache: Path) -> Verilator:
     try:

@@ -22,7 +22,7 @@ from fanin.hdl.ram.design import Lesson, Words
 from fanin.hdl.ram.lms import GUARD, Lms, Saturate
 from fanin.hdl.ram.nodes import LEVEL
 from fanin.hdl.ram.splines import linear_heights
-from fanin.hdl.ram.targets import RegressorDesign, number_field, target_grid
+from fanin.hdl.ram.targets import RegressorDesign, check_target_bits, number_field, target_grid
 from fanin.hdl.verilog import keep
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class SllupDesign(RegressorDesign):
 
     def __post_init__(self) -> None:
         network = self.network
+        check_target_bits(self.target_bits)
         if network.kernel not in (None, "linear"):
             raise InputError(
                 f"Only the linear kernel becomes hardware. The {network.kernel} one is in the "

@@ -17,6 +17,11 @@ from fanin.hdl.ram.design import RamDesign
 _MOST_CODE = 2**36
 
 
+def check_target_bits(bits: int) -> None:
+    if not 2 <= bits <= 24:
+        raise InputError(f"A target has 2 to 24 bits, not {bits}")
+
+
 def target_grid(low: float, high: float, bits: int) -> tuple[float, float]:
     """The first and the last of ``2 ** bits`` multiples of a power of two, around this range."""
     span = high - low or abs(high) or 1.0
@@ -46,8 +51,7 @@ class RegressorDesign(RamDesign):
     target_bits: int
 
     def __post_init__(self) -> None:
-        if not 2 <= self.target_bits <= 24:
-            raise InputError(f"A target has 2 to 24 bits, not {self.target_bits}")
+        check_target_bits(self.target_bits)
         on_grid = math.frexp(self.scale)[0] == 0.5 and self.network.low % self.scale == 0
         if not on_grid or abs(self.first_code) > _MOST_CODE:
             raise InputError("The targets' range must be whole steps of a power of two")

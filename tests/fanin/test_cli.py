@@ -8,8 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 import fanin
+from fanin.cli import app
 from fanin.tools import process
 from tests.support import command
 
@@ -22,6 +24,21 @@ def test_help_imports_nothing_heavy():
     assert not loaded & {"numpy", "numba", "sklearn", "amaranth", "cocotb", "pydantic"}
     assert "Train, export, verify" in command("--help").stdout
     assert re.fullmatch(r"fanin \d+\.\d+\.\d+\n", command("--version").stdout)
+
+
+def commands(group, words=()):
+    for name, each in group.commands.items():
+        if hasattr(each, "commands"):
+            yield from commands(each, (*words, name))
+        else:
+            yield pytest.param((*words, name), each, id=name)
+
+
+@pytest.mark.parametrize(("words", "each"), list(commands(typer.main.get_command(app))))
+def test_each_commands_help_has_an_example_that_parses(words, each):
+    start = " ".join(["Example: fanin", *words, ""])
+    assert each.epilog.startswith(start)
+    each.make_context(words[-1], shlex.split(each.epilog.removeprefix(start)))
 
 
 @pytest.mark.parametrize("bitstream", SYNC_WORDS)

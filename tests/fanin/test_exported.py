@@ -4,9 +4,13 @@ import json
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import fanin
 from fanin.errors import InputError, VerificationError
+from fanin.flow.exported import exported
+from tests.support import edits
 
 REGISTERED = """
 module fanin_core(input clk, rst,
@@ -65,3 +69,31 @@ def test_ports_that_no_longer_match_are_named(iris, tmp_path, pattern, replaceme
     edit(fanin.rtl(iris, tmp_path).verilog, pattern, replacement)
     with pytest.raises(error, match=message):
         fanin.verify(iris, rtl=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def on_a_bus(iris, tmp_path_factory):
+    path = fanin.rtl(iris, tmp_path_factory.mktemp("bus"), bus_width=8).manifest
+    return path, path.read_text()
+
+
+@given(st.data())
+def test_an_edited_manifest_is_refused_unless_only_its_timing_changed(iris, on_a_bus, data):
+    path, text = on_a_bus
+    original, manifest = json.loads(text), json.loads(text)
+    data.draw(edits(original))(manifest)
+    path.write_text(json.dumps(manifest))
+    try:
+        subject = exported(iris, path.parent)
+    except (InputError, VerificationError):
+        assert json.dumps(manifest) != json.dumps(original)
+    else:
+        assert manifest == original | {"latency": subject.latency, "interval": subject.interval}
+
+
+@given(st.floats(0, 0.99))
+def test_a_manifest_that_is_cut_short_is_refused(iris, on_a_bus, share):
+    path, text = on_a_bus
+    path.write_text(text[: int(share * len(text))])
+    with pytest.raises(InputError, match="is not a manifest that fanin wrote"):
+        exported(iris, path.parent)

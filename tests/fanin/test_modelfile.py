@@ -3,16 +3,19 @@ import gzip
 import hashlib
 import json
 import os
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fanin
-from fanin import modelfile
-from fanin.errors import InputError
+from fanin import catalogue, modelfile
+from fanin.errors import FaninError, InputError
+from tests.support import edits
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -69,6 +72,68 @@ def test_an_invalid_file_is_refused_with_the_cause(iris, tmp_path, edit, message
     (tmp_path / "bad.fanin").write_bytes(edited(iris, edit))
     with pytest.raises(InputError, match=message):
         fanin.load(tmp_path / "bad.fanin")
+
+
+def body_of(data):
+    return json.loads(gzip.decompress(data).splitlines()[1])
+
+
+def holds(new, old):
+    """Whether ``new`` has all of ``old``. A later version may have more fields."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("kind", catalogue.KINDS)
+def test_every_kind_has_a_saved_file_that_opens_whole(kind):
+    path = SAVED / f"{kind}-1.fanin"
+    model = fanin.load(path)
+    assert model.design.kind == kind
+    assert holds(body_of(modelfile.dumps(model)), body_of(path.read_bytes()))
+    assert len(repr(model)) < 300
+
+
+@pytest.mark.parametrize("kind", catalogue.KINDS)
+@settings(max_examples=40)
+@given(st.data())
+def test_a_signed_edit_is_refused_or_makes_a_model_that_works(tmp_path_factory, kind, data):
+    model, path = fanin.load(SAVED / f"{kind}-1.fanin"), tmp_path_factory.getbasetemp() / "e.fanin"
+    edit = data.draw(edits(body_of(modelfile.dumps(model))["design"]))
+    path.write_bytes(edited(model, lambda head, body: edit(body["design"])))
+    with suppress(FaninError), np.errstate(all="ignore"):
+        design = fanin.load(path).design
+        assert design.ports.input.fields
+        if not design.frame:
+            rows = design.random_values(np.random.default_rng(0), 3)
+            assert len(design.predict(rows)) == len(design.encode(rows).beats) == 3
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda body: body["schema"].update(columns=[0] * 10**5), r"at schema\.columns\.0, "),
+        (lambda body: body["schema"].update(columns=[0] * 3_000_000), "more than 3,000,000 values"),
+        (lambda body: body.update(dict.fromkeys(map(str, range(2000)))), "2,000 fields"),
+        (lambda body: body.update(family=" " * 2**26), "unpacks to more than 64 MiB"),
+        (lambda body: body["design"]["network"].update(tables=[[0, 2**40, 16], ""]), "reshape"),
+    ],
+)
+def test_a_small_file_that_would_take_much_memory_is_refused(iris, tmp_path, edit, message):
+    (tmp_path / "bad.fanin").write_bytes(edited(iris, lambda head, body: edit(body)))
+    with pytest.raises(InputError, match=message):
+        fanin.load(tmp_path / "bad.fanin")
+
+
+def test_a_model_that_could_not_be_opened_is_not_saved(iris, tmp_path):
+    (tmp_path / "m.fanin").write_text("earlier")
+    with pytest.raises(InputError, match="too large for a file: it unpacks to more than 64 MiB"):
+        fanin.save(
+            replace(iris, schema=replace(iris.schema, label="x" * 2**26)), tmp_path / "m.fanin"
+        )
+    assert (tmp_path / "m.fanin").read_text() == "earlier"
 
 
 def test_an_edit_is_noticed(iris, tmp_path):

@@ -1,6 +1,7 @@
 """What segmenting an image gives."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,11 @@ class Segmentation:
     @property
     def edges(self) -> NDArray[np.bool_]:
         return pcnn.edges(self.segments)
+
+    def _repr_png_(self) -> bytes:
+        from fanin.flow.segment.pictures import writer
+
+        return writer("picture", Path("overview.png"))(self)
 
     @staticmethod
     def _plain(values: NDArray[Any]) -> NDArray[Any]:

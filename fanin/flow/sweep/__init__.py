@@ -20,8 +20,9 @@ from fanin.flow import runner
 from fanin.flow.choice import route_alone
 from fanin.flow.clock import clocked
 from fanin.flow.inputs import Numbers, checked_seed, listed_values, whole_numbers
+from fanin.flow.rows import Rows, read_rows
 from fanin.flow.sweep.results import Point, Sweep, files, on_front, saved_point
-from fanin.flow.train import Recipe, Rows, read_rows
+from fanin.flow.train import Recipe
 from fanin.fpga.measure import Measurement
 from fanin.golden.estimator import check_luts
 from fanin.tools import process
@@ -37,6 +38,7 @@ def sweep(
     kind: str | Iterable[str] = "lut",
     family: str | Iterable[str] = "ice40",
     label: str | None = None,
+    ignore: str | Iterable[str] = (),
     test: Source | None = None,
     scheduler: str | None = None,
     seed: int = 0,
@@ -65,12 +67,12 @@ def sweep(
     ]
     # The largest go first, so that no core waits long for the last.
     recipes = [replace(recipe, luts=budget) for budget in budgets[::-1] for recipe in sorts]
-    if unsupervised := [kind for kind in kinds if catalogue.design_class(kind).unsupervised]:
+    designs = [catalogue.design_class(kind) for kind in kinds]
+    if unsupervised := [design.kind for design in designs if design.unsupervised]:
         raise InputError(f"A sweep compares accuracies, and the kind {unsupervised[0]} has none")
-    continuous = {catalogue.design_class(kind).continuous for kind in kinds}
-    if len(continuous) > 1:
+    if len({design.continuous for design in designs}) > 1:
         raise InputError("One sweep cannot compare classifiers with regressions")
-    rows = read_rows(data, label=label, test=test, continuous=continuous.pop(), seed=seed)
+    rows = read_rows(data, designs[0], label=label, ignore=ignore, test=test, seed=seed)
     if not len(rows.testing.X):
         raise InputError("There are too few rows to hold any out, so give --test")
 

@@ -118,6 +118,9 @@ class Sweep:
                 f"{render.accuracy(point.evaluation)[1]}; {point.luts:,} LUTs{delay}{front}",
             )
 
+    def _repr_html_(self) -> str:
+        return render.framed(files(self)["sweep.html"])
+
 
 def files(sweep: Sweep) -> dict[str, str]:
     from fanin.flow.sweep.figure import plot

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from fanin.flow.render import Line
+from fanin.flow.render import Line, framed
 from fanin.golden.threshold.formulas import Estimate
 from fanin.golden.threshold.network import Cost
 from fanin.golden.threshold.propositions import Proposition
@@ -97,3 +97,8 @@ class Study:
             yield f"Proposition {proposition.number}", outcome
         for reason in self.not_measured:
             yield "Not measured", reason
+
+    def _repr_html_(self) -> str:
+        from fanin.flow.theory.pages import files
+
+        return framed(files(self)["theory.html"])

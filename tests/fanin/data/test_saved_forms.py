@@ -4,6 +4,7 @@ import gzip
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,7 +30,18 @@ def indexed(name, numbers):
     return "\n".join(f"{at},{line}" for at, line in zip([name, *numbers], LINES, strict=True))
 
 
+def dated(form, *, last=False, lines=LINES):
+    stamps = ["when", *(f"{pd.Timestamp(2024, 1, day, 9, 5):{form}}" for day in range(1, 6))]
+    cells = ((f'"{stamp}"', line) for stamp, line in zip(stamps, lines, strict=True))
+    return "\n".join(",".join(pair[::-1] if last else pair) for pair in cells)
+
+
+DATES = ["%F", "%FT%TZ", "%d/%m/%Y", "%-d.%-m.%y %R", "%T", "%b %-d, %Y", "%d-%b-%y", "%c"]
+DATES += ["%A, %-d %B %Y %R", "%Y%m%dT%H%M%S"]
 FORMS = {
+    **{f"dates as {form}": dated(form) for form in DATES},
+    "dates after the label": dated("%F", last=True),
+    "dates with gaps": dated("%F").replace("2024-01-02", "").replace("2024-01-04", "NaT"),
     "clean": CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -83,6 +95,48 @@ def test_no_header(write, text):
     assert data.notes[-1].endswith("has no header, so its columns are called x0 to x3.")
     assert load_test(path, data.schema).X.tolist() == X
     assert load_rows(path, data.schema).X.tolist() == X
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_dates_are_left_out_with_or_without_a_header(write, last):
+    def headless(text):
+        return write(text.partition("\n")[2], "bare.csv")
+
+    text = dated("%F %T", last=last)
+    unlabelled = dated("%F %T", last=last, lines=[line.rpartition(",")[0] for line in LINES])
+    for data in load_training(write(text)), load_training(headless(text)):
+        assert (data.X.tolist(), data.y.tolist()) == (X, Y)
+        assert "left out the dates or times in" in data.notes[-1]
+        assert load_test(headless(text), data.schema).y.tolist() == Y
+        assert load_rows(headless(text), data.schema).X.tolist() == X
+        assert load_rows(headless(unlabelled), data.schema).X.tolist() == X
+
+
+def test_dates_in_a_frame_a_workbook_or_parquet_are_left_out(write, tmp_path):
+    frame = pd.read_csv(write(CLEAN), keep_default_na=False)
+    frame.insert(0, "when", pd.date_range("2024-01-01", periods=5, freq="7h"))
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    frame.assign(when=frame["when"].dt.tz_localize("UTC")).to_parquet(tmp_path / "a.parquet")
+    for source in frame, tmp_path / "a.xlsx", tmp_path / "a.parquet":
+        assert load_training(source).X.tolist() == X
+
+
+def test_times_are_the_label_if_they_are_named(write):
+    path = write("a,b,shift\n1,0,08:00\n2,1,16:00\n")
+    assert load_training(path, label="shift").y.tolist() == ["08:00", "16:00"]
+
+
+def test_an_ignored_column_is_not_read_and_is_never_taken_for_another(write):
+    extra = ["Serial,remark", *(f"{7 * n},note {n}" for n in range(5))]
+    path = write("\n".join(map(",".join, zip(LINES, extra, strict=True))))
+    data = load_training(path, ignore=["serial", "remark"])
+    assert (data.X.tolist(), data.y.tolist()) == (X, Y)
+    with pytest.raises(InputError, match="could be the label, or one that training left out"):
+        load_rows(write("7,5.1,1200.5,Côte\n", "bare.csv"), data.schema)
+    with pytest.raises(InputError, match="has no column 'mas' to ignore"):
+        load_training(path, ignore="mas")
+    with pytest.raises(InputError, match="'class' is the label, so it cannot be ignored"):
+        load_training(path, label="class", ignore="class")
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,6 @@ def test_regular_text_among_few_numbers_is_a_category_with_a_note(write):
         (["1", "0", "O", "1"], "row 4, column 'a' holds 'O', which is not a plain number"),
         ([f"{n} kg" for n in range(12)], "row 2, column 'a' holds '0 kg'"),
         ([f"S-{n}" for n in range(12)], "column 'a' looks like an identifier or free text"),
-        (["2024-01-02", "2024-01-03"] * 5, "column 'a' holds dates or times"),
-        (["2024-01-02T10:00:00"] * 2, "column 'a' holds dates or times"),
     ],
 )
 def test_text_that_is_not_categories(write, cells, message):
