@@ -42,6 +42,8 @@ class Board:
     loading: str = "Give its class the attribute openfpgaloader_board, or load it yourself."
     #: Lines to hold high, as (resource, line).
     held_high: tuple[tuple[str, str], ...] = ()
+    #: Pins in a bank of 1.8 V, whatever the platform says of them.
+    at_1v8: tuple[str, ...] = ()
     #: What was given as ``--board``, if not the name.
     given: str | None = field(default=None, compare=False)
 
@@ -107,6 +109,8 @@ class Board:
             return f"set_io -pullup {'yes' if pulled else 'no'} {port} {pin.name}\n"
         pull = {"PULLMODE" if self.family is ECP5 else "PULL_MODE": "UP" if pulled else "NONE"}
         attributes = {"IO_TYPE": "LVCMOS33", **pull, **pin.attributes}
+        if pin.name in self.at_1v8:
+            attributes["IO_TYPE"] = "LVCMOS18"
         settings = " ".join(f"{name}={value}" for name, value in attributes.items())
         if self.family is ECP5:
             return f'LOCATE COMP "{port}" SITE "{pin.name}";\nIOBUF PORT "{port}" {settings};\n'
@@ -142,7 +146,13 @@ BOARDS = dict(
             )
             for size in (12, 25, 45, 85)
         ),
-        _known("tang-nano-9k", "tang_nano_9k:TangNano9kPlatform", loader="tangnano9k"),
+        _known(
+            "tang-nano-9k",
+            "tang_nano_9k:TangNano9kPlatform",
+            loader="tangnano9k",
+            # The LEDs.
+            at_1v8=("10", "11", "13", "14", "15", "16"),
+        ),
     )
 )
 

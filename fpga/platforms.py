@@ -23,11 +23,12 @@ _ICE40_PARTS = {
     "iCE40UP5K": (5280, 30, "up5k"),
 }
 _ECP5_SIZES = {"12": (12_144, 32), "25": (24_288, 56), "45": (43_848, 108), "85": (83_640, 208)}
-_ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA"}
+_ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
+# The data sheet gives these packages no PLL, though the die has one.
+_ICE40_WITHOUT_PLL = ("swg16tr", "cm36", "cb81", "qn84", "vq100")
 # The pins beside a PLL, by the size of the die and then the package.
 _ICE40_PLL_PADS = {
-    "1K": {"swg16tr": "D3", "cm36": "F2", "cm49": "G3", "cm81": "H4", "cm121": "J5", "cb81": "J3"}
-    | {"cb121": "L9", "cb132": "P7", "qn84": "A14", "tq144": "49", "vq100": "33"},
+    "1K": {"cm49": "G3", "cm81": "H4", "cm121": "J5", "cb121": "L9", "cb132": "P7", "tq144": "49"},
     "5K": {"sg48": "35", "uwg30": "B3"},
     "8K": {"cb132": "A6 P7", "tq144": "49 129", "cm81": "C4 G4", "cm121": "B6 L5"}
     | {"bg121": "B6 L5", "cm225": "D8 N7", "ct256": "F7 R9"},
@@ -52,7 +53,7 @@ def chip(platform: Any) -> tuple[Family, Device]:
         )
     if ecp5 := re.fullmatch(r"LFE5U(M|M5G)?-(12|25|45|85)F", part):
         series = f"u{ecp5[1].lower()}-" if ecp5[1] else ""
-        package = re.sub("^[BM]G", lambda start: _ECP5_PACKAGES[start[0]], platform.package)
+        package = re.sub("^[BMT]G", lambda start: _ECP5_PACKAGES[start[0]], platform.package)
         options = (f"--{series}{ecp5[2]}k", "--package", package, "--speed", str(platform.speed))
         luts, blocks = _ECP5_SIZES[ecp5[2]]
         return ECP5, Device(f"{part}-{platform.speed}", luts, options, blocks, ECP5_25F.ram_shapes)
@@ -69,7 +70,11 @@ def pll(platform: Any, family: Family, clock: Pin) -> Pll:
     if family is not ICE40:
         return Ecp5Pll() if family is ECP5 else GowinPll()
     pads = _ICE40_PLL_PADS[platform.device[-2:].replace("4K", "8K")]
-    return Ice40Pll(on_its_pad=clock.name in pads.get(platform.package.lower(), "").split())
+    package = platform.package.lower()
+    return Ice40Pll(
+        on_its_pad=clock.name in pads.get(package, "").split(),
+        present=package not in _ICE40_WITHOUT_PLL,
+    )
 
 
 def oscillator_hz(platform: Any) -> float:

@@ -36,9 +36,13 @@ class Pll(ABC):
     pfd: ClassVar[tuple[float, float]]
     vco: ClassVar[tuple[float, float]]
     output: ClassVar[tuple[float, float]]
+    #: Whether the chip's package lets it be used.
+    present: bool = True
 
     def settings(self, input_mhz: float) -> list[Setting]:
-        """Every legal setting."""
+        """Every legal setting. The input may be no faster than the phase detector."""
+        if not self.present or input_mhz > self.pfd[1]:
+            return []
         return [
             setting
             for setting in (Setting(input_mhz, *each) for each in self._dividers(input_mhz))
@@ -78,6 +82,7 @@ class Ice40Pll(Pll):
     """It takes over the input of the pin beside it, so a clock ``on_its_pad`` goes straight in."""
 
     on_its_pad: bool
+    present: bool = True
 
     pfd, vco, output = (10, 133), (533, 1066), (16, 275)
 

@@ -26,6 +26,11 @@ class Wrapper:
         oscillator = board.clock_hz / 1e6
         if mhz is None or mhz == oscillator:
             return cls(board)
+        if not board.pll.present:
+            raise InputError(
+                f"The {board.title}'s package has no PLL, so --clock can only be {oscillator:g}, "
+                f"not {mhz:g}"
+            )
         least, most = board.pll.output
         if not board.pll.settings(oscillator):
             raise InputError(

@@ -1,6 +1,7 @@
 """Boards by name, and a user's own. Nothing here is synthesised."""
 
 import json
+import re
 
 import pytest
 from amaranth.build import Attrs, Clock, Connector, Pins, PinsN, Resource, Subsignal
@@ -121,3 +122,33 @@ def test_a_platform_is_named_by_module_or_by_file(tmp_path):
 def test_a_platform_that_will_not_do_is_refused_by_name(source, message):
     with pytest.raises(InputError, match=message):
         find_board(source)
+
+
+def test_the_tang_nanos_leds_are_in_a_bank_of_1_8_volts():
+    lines = re.findall(r'IO_PORT "(\w+)" IO_TYPE=(\w+)', BOARDS["tang-nano-9k"].constraints)
+    leds = ["led", *(f"off{number}" for number in range(1, 6))]
+    assert dict(lines) == {
+        **dict.fromkeys(("clk", "rx", "tx"), "LVCMOS33"),
+        **dict.fromkeys(leds, "LVCMOS18"),
+    }
+
+
+@pytest.mark.parametrize("package", ["SWG16TR", "CM36", "CB81", "QN84", "VQ100"])
+def test_a_package_with_no_pll_runs_only_from_its_oscillator(package):
+    board = find_board(type("Small", (Mine,), {"device": "iCE40LP1K", "package": package}))
+    assert Wrapper.at(board, 16).pll is None
+    assert board.pll.settings(16) == []
+    with pytest.raises(InputError, match="Small's package has no PLL, so --clock can only be 16"):
+        Wrapper.at(board, 48)
+
+
+def test_an_oscillator_too_fast_for_the_pll_is_not_divided_down():
+    fast = Resource("osc", 0, Pins("21", dir="i"), Clock(150e6))
+    board = find_board(type("Fast", (Mine,), {"resources": [fast, *Mine.resources[1:]]}))
+    with pytest.raises(InputError, match="cannot lock to its oscillator of 150 MHz"):
+        Wrapper.at(board, 48)
+
+
+def test_an_ecp5_package_has_nextpnrs_name():
+    flat = type("Flat", (ULX3S_45F_Platform,), {"package": "TG144"})
+    assert find_board(flat).device.options[1:3] == ("--package", "TQFP144")
