@@ -139,6 +139,11 @@ def _simulate(
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         "COCOTB_TOPLEVEL": build.BENCH,
         "COCOTB_TEST_MODULES": "fanin.sim.cocotb_test",
+        # Without these, cocotb falls back on COVERAGE and RANDOM_SEED, which other tools set too.
+        "COCOTB_USER_COVERAGE": "0",
+        "COCOTB_RANDOM_SEED": "0",
+        # To cocotb an empty name is not an absent one.
+        "COCOTB_RESULTS_FILE": "results.xml",
         "COCOTB_TRUST_INERTIAL_WRITES": "1",
         "COCOTB_REWRITE_ASSERTION_FILES": "",
         "FANIN_BENCH_CHANNEL": str(theirs.fileno()),

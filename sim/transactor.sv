@@ -94,7 +94,8 @@ module bench_transactor #(parameter int IN_BITS = 8, OUT_BITS = 8) (
     if (taken && sent == 0) first_taken <= cycle;
 
     if (!s_valid || s_ready) begin
-      if (next < count && int'(dice[7:0]) >= source_stall) begin
+      // AXI4-Stream lets tvalid rise only at an edge that finds the reset over.
+      if (!rst && next < count && int'(dice[7:0]) >= source_stall) begin
         automatic logic [64*WORDS-1:0] beat;
         automatic longint place = address + BYTES * longint'(next);
         for (int word = 0; word < WORDS; word++)

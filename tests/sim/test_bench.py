@@ -82,6 +82,22 @@ def test_a_broken_buffer_fails(old, new, reason):
     assert reason in result.failure.reason
 
 
+def test_no_beat_comes_until_an_edge_has_passed_out_of_reset():
+    """AXI4-Stream promises that, so a core may register its reset and keep ``tready`` high."""
+    late = BUFFER.replace("was_full <= full", "was_full <= rst").replace(
+        "if (rst)", "if (rst || was_full)"
+    )
+    result = bench_of(late.replace("was_full", "was_reset")).run(blocks)
+    assert result.passed, result.failure
+
+
+def test_settings_that_cocotb_would_read_do_not_reach_it(monkeypatch):
+    settings = {"COVERAGE": "xml", "RANDOM_SEED": "daily", "COCOTB_TEST_FILTER": "mine"}
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    assert bench().run(blocks).passed
+
+
 def test_declared_timing_is_held_to():
     assert "latency is 1 cycles, not 2" in replace(bench(), latency=2).run(blocks).failure.reason
     slow = BUFFER.replace("!full || m_axis_tready;", "!full;").replace(
