@@ -54,6 +54,8 @@ class Router:
     rules: str = ""
     #: Whether nextpnr has a delay for the output of a block RAM.
     times_ram: bool = True
+    #: A cell in a LUT's place, which nextpnr counts as a ``logic_cell`` only until it is placed.
+    adder_cell: str = ""
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,7 @@ GOWIN = Family(
         pads="iopadmap -bits -inpad IBUF O:I -outpad OBUF I:O A:top",
         rules="gowin_luts.v",
         times_ram=False,
+        adder_cell="ALU",
     ),
     devices=(GW1NR_9,),
     usual_delays=(1.0, 1.6),

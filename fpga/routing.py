@@ -176,8 +176,9 @@ class Target:
                 ) from None
         report = json.loads((folder / "report.json").read_text())
         fmax = min(clock["achieved"] for clock in report["fmax"].values())
-        cells = report["utilization"][self.router.logic_cell]["used"]
-        blocks = report["utilization"].get(self.router.ram_cell, {}).get("used", 0)
+        used = {cell: count["used"] for cell, count in report["utilization"].items()}
+        cells = used[self.router.logic_cell] + used.get(self.router.adder_cell, 0)
+        blocks = used.get(self.router.ram_cell, 0)
         untimed = "paths out of block RAM" if blocks and not self.router.times_ram else None
         routing = Routing(
             self.device.name, round(fmax, 2), cells, self.device.luts, attempt, router, untimed

@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.families import ECP5, GOWIN, ICE40, XC7, Device
 from fanin.fpga.measure import measure
+from fanin.fpga.routing import Target
 from fanin.fpga.synthesis import Area, synthesise
 from fanin.sim import pins
 from fanin.tools import yowasp
@@ -43,6 +45,21 @@ def test_on_gowin_a_path_through_narrow_luts_is_timed():
     assert core.total.cells["LUT3"] > 10
     # A register alone takes 1.4 ns, and a cycle here holds three LUTs of at least 0.6 ns.
     assert 3 < measure(design, core, 0).period_ns < 20
+
+
+def test_on_gowin_the_routed_cells_include_the_adders():
+    core = synthesise(core_verilog(fanin.new("comparator", bits=32, fan_in=4).design), GOWIN)
+    top = """module fanin_top(input clk, output out);
+      reg [23:0] count = 0;
+      always @(posedge clk) count <= count + 1;
+      assign out = count[23];
+    endmodule"""
+    target = Target(top, core, GOWIN.devices[0], 27e6, 'IO_LOC "clk" 52;\nIO_LOC "out" 17;\n')
+    routing, routed = target.route(0)
+    (module,) = json.loads(routed.read_text())["modules"].values()
+    kinds = [cell["type"] for cell in module["cells"].values()]
+    assert kinds.count("ALU") >= 23
+    assert routing.cells == kinds.count("LUT4") + kinds.count("ALU")
 
 
 def test_whatever_takes_a_luts_place_counts_as_one():
