@@ -8,14 +8,18 @@ from benchmarks.__main__ import SUITES
 
 ROOT = Path(__file__).parents[2]
 ROWS = [
-    line.split("|")[1:-1]
+    line.split("|")[2]
     for line in (ROOT / "docs/papers.md").read_text("utf-8").splitlines()
     if line.startswith("|") and not line.startswith(("| Source |", "| --- |"))
 ]
 
 
-def quoted(cell):
-    return re.findall("`(.+?)`", cell)
+def code(row):
+    return re.findall(r"(?<!suite )`(?!test_)([\w.-]+)`", row)
+
+
+def checks(row):
+    return re.findall(r"`(test_[^`]+)`", row) + re.findall("suite `(.+?)`", row)
 
 
 def resolves(name):
@@ -30,12 +34,12 @@ def resolves(name):
 
 def test_every_row_names_its_code_and_its_check():
     assert ROWS
-    assert [source for source, code, test, _ in ROWS if not (quoted(code) and quoted(test))] == []
+    assert [row for row in ROWS if not (code(row) and checks(row))] == []
 
 
 def test_every_name_in_the_code_resolves():
     assert not resolves("golden.ram.sllup.Sllup.absent")
-    assert [name for _, code, _, _ in ROWS for name in quoted(code) if not resolves(name)] == []
+    assert [name for row in ROWS for name in code(row) if not resolves(name)] == []
 
 
 def test_every_test_and_suite_exists_and_is_named_without_doubt():
@@ -43,5 +47,5 @@ def test_every_test_and_suite_exists_and_is_named_without_doubt():
     for path in (ROOT / "tests").rglob("test_*.py"):
         for test in re.findall(r"^def (test_\w+)", path.read_text("utf-8"), re.M):
             known += [test, f"{path.name}::{test}"]
-    named = [name for _, _, tests, _ in ROWS for name in quoted(tests)]
+    named = [name for row in ROWS for name in checks(row)]
     assert [name for name in named if known.count(name) != 1] == []
