@@ -50,5 +50,6 @@ for field in fanin.load("pump/model.fanin").design.ports.input.fields:
     bits = f"[{field.lsb + field.width - 1}:{field.lsb}]"
     print(f"{bits:8} {field.name} = {field.offset:g} + {field.scale:g} × code")
 
-readings(20).drop(columns="state").to_csv("today.csv", index=False)
+# Later rows are matched by their columns' names, and need not have a state.
+readings(200).to_csv("today.csv", index=False)
 fanin.predict("pump/model.fanin", "today.csv", "states.csv")

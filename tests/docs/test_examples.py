@@ -39,9 +39,7 @@ def test_sensor_log(tmp_path):
     assert "temperature (°C) = " in printed
 
     today, states = (pd.read_csv(tmp_path / name) for name in ("today.csv", "states.csv"))
-    assert len(states) == len(today)
-    assert set(states["prediction"][today["vibration (mm/s)"] > 5.5]) == {"worn bearing"}
-    assert set(states["prediction"][today["pressure (bar)"] < 2.5]) == {"running dry"}
+    assert (states["prediction"] == today["state"]).mean() > 0.95
 
 
 @pytest.mark.long
