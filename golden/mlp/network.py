@@ -86,6 +86,13 @@ class Perceptron:
 
 
 def sample_of(X: NDArray[Any]) -> Floats:
-    """What word lengths are chosen on: each column's least and greatest, then some of the rows."""
+    """What word lengths are chosen on: each column's least and greatest, then some of the rows.
+
+    If a column has a fraction anywhere, it has one here, and so is not taken for whole numbers.
+    """
     chosen = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
+    if X.dtype.kind == "f":
+        unsure = np.flatnonzero((X[chosen] == np.floor(X[chosen])).all(axis=0))
+        fractions = (np.flatnonzero(X[:, at] != np.floor(X[:, at]))[:1] for at in unsure)
+        chosen = np.concatenate([chosen, np.unique(np.concatenate([chosen[:0], *fractions]))])
     return np.vstack([X.min(axis=0), X.max(axis=0), X[chosen]]).astype(np.float64)

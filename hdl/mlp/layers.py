@@ -73,7 +73,12 @@ class Layer:
 
         per_code = weights * inputs.step[:, None]
         at_pivot = biases + (weights * self._pivot[:, None]).sum(axis=0)
-        largest = max(np.abs(per_code).max(), math.ldexp(np.abs(at_pivot).max(), -_BIAS_BITS))
+        baseline, heaviest = 0.0, np.abs(per_code).max()
+        # Biases that would crowd out the weights give what they share to the codes' offset.
+        if not (squashing or rectified) and np.abs(at_pivot).min() > heaviest * 2**_BIAS_BITS:
+            baseline = float(at_pivot.mean())
+            at_pivot -= baseline
+        largest = max(heaviest, math.ldexp(np.abs(at_pivot).max(), -_BIAS_BITS))
         self.fraction = weight_bits - 1 - math.frexp(largest)[1]
         if squashing:
             address_fraction = squashing.table.fraction + squashing.gain
@@ -95,7 +100,7 @@ class Layer:
             first = least >> self.shift
             lift = (1 << self.shift >> 1) - (first << self.shift)
             step = math.ldexp(1, self.shift - self.fraction)
-            offset, top = first * step, np.maximum(high + lift, 0) // 2**self.shift
+            offset, top = baseline + first * step, np.maximum(high + lift, 0) // 2**self.shift
         self.weights, self._weights = whole.astype(np.int64), whole
         #: With each unit's least and greatest sum.
         self.biases, self.low, self.high = ((v + lift).astype(np.int64) for v in (start, low, high))

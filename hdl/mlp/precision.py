@@ -116,13 +116,17 @@ def choose_words(network: Perceptron, sample: Floats, error: float | None) -> Ch
     """
     search = _Search(network, sample, guaranteed=error is not None)
     allowed = error or USUAL_SHARE * _spread(search.scores)
-    least = math.inf
-    for best in search.even():
-        if (least := min(least, best.error)) <= allowed / 2:
+    tried = []
+    for choice in search.even():
+        tried.append(choice)
+        if choice.error <= allowed / 2:
             break
+    # The longest words need not be the best: wider inputs leave their weights fewer bits.
+    best = min(tried, key=lambda choice: choice.error)
     if best.error > allowed:
         raise FitError(
-            f"No word lengths keep the scores within {allowed:.3g}: the longest reach {least:.3g}. "
+            f"No word lengths keep the scores within {allowed:.3g}: the longest reach "
+            f"{best.error:.3g}. "
             + ("Give a larger --error." if error else "Look for outliers, or give an --error.")
         )
 
@@ -139,4 +143,4 @@ def _spread(scores: Floats) -> float:
     """Of one class's score from the others', or of a regression's value over the rows."""
     apart = scores - scores.mean(axis=1 if scores.shape[1] > 1 else 0, keepdims=True)
     spread, size = (float(np.sqrt(np.mean(each**2))) for each in (apart, scores))
-    return spread if spread > 1e-9 * size else size or 1.0
+    return spread if spread > 1e-12 * size else size or 1.0

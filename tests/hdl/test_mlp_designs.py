@@ -154,6 +154,33 @@ def test_what_cannot_be_met_is_refused(options, error, message):
         lowered(fitted(5, 3), **options)
 
 
+@pytest.mark.parametrize("offset", [1e4, 1.7e9, -3e11])
+def test_a_target_far_from_zero_keeps_its_precision(offset):
+    estimator = fitted(8, 1)
+    network, rows = estimator.network_, estimator.sample_[2:]
+    estimator.network_ = replace(network, biases=(network.biases[0], network.biases[1] + offset))
+    off, bounds = errors(lowered(estimator), rows)
+    assert np.sqrt(np.mean(off**2)) <= precision.USUAL_SHARE * network.scores(rows).std()
+    assert (off <= bounds).all()
+
+
+def test_the_least_error_that_a_refusal_names_can_be_had():
+    estimator = fitted(40, 1)
+    with pytest.raises(FitError) as refusal:
+        lowered(estimator, error=1e-12)
+    least = 1.01 * float(re.search(r"reach (\S+)\. ", str(refusal.value))[1])
+    assert lowered(estimator, error=least).fixed.worst_error <= least
+
+
+def test_a_column_with_one_fraction_is_not_taken_for_whole_numbers():
+    X = np.resize([0.0, 1.0], (50_000, 1))
+    X[7] = 0.9
+    network = Perceptron(np.zeros(1), np.ones(1), (np.array([[10.0]]),), (np.zeros(1),), "relu")
+    estimator = SimpleNamespace(network_=network, sample_=sample_of(X))
+    design = MlpRegressionDesign.lower(estimator, "x", error=0.05)
+    assert errors(design, X[:10])[0].max() <= 0.05
+
+
 def test_a_column_with_no_weight_has_no_field():
     assert [field.name for field in lowered(fitted(3)).ports.input.fields] == list("abdef")
 
