@@ -15,7 +15,6 @@ from fanin.flow.export import core_verilog
 from fanin.fpga.families import ECP5, ICE40
 from fanin.fpga.synthesis import synthesise
 from fanin.hdl import verilog
-from fanin.hdl.design import OUTPUT
 from fanin.hdl.mlp.layers import Layer
 
 SEEDS = range(3)
@@ -39,8 +38,7 @@ def accuracy(workspace: Workspace) -> Iterator[dict[str, str]]:
             for seed in SEEDS:
                 estimator = fanin.MlpClassifier(activation=activation, random_state=seed).fit(X, y)
                 design = fanin.Model.from_estimator(estimator).design
-                beats = design.run(None, design.encode(test).beats)[1][OUTPUT]
-                fixed = estimator.classes_[design.ports.output.unpack(beats)[:, 0]]
+                fixed = estimator.classes_[design.answers(test).astype(int)]
                 golden = estimator.predict(test)
                 floats.append(100 * np.mean(golden == labels))
                 losses.append(floats[-1] - 100 * np.mean(fixed == labels))

@@ -80,13 +80,18 @@ class ScoringDesign(Design):
         output = self.ports.output.pack(self._outputs(winners(scores), scores))
         return None, {OUTPUT: output, **probes}
 
+    def answers(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """The class or the value that the hardware gives each of these rows."""
+        stimuli = (self.encode(np.ascontiguousarray(b, np.float64)) for b in self.batches(values))
+        replies = (self.run(None, stimulus.beats)[1][OUTPUT] for stimulus in stimuli)
+        return np.concatenate([self.ports.output.values(beats)[:, 0] for beats in replies])
+
     def changed_classes(self, values: NDArray[Any]) -> int:
         """How many of these rows the hardware gives another class than the golden model does."""
         changed = 0
         for batch in () if self.continuous else self.batches(values):
             rows = np.ascontiguousarray(batch, np.float64)
-            scores = self.score(self.ports.input.unpack(self.encode(rows).beats))
-            changed += int((winners(scores) != self.predict(rows)[:, 0]).sum())
+            changed += int((self.answers(rows) != self.predict(rows)[:, 0]).sum())
         return changed
 
     def _outputs(self, winners: NDArray[Any], scores: NDArray[Any]) -> NDArray[Any]:

@@ -13,11 +13,13 @@ from fanin.data.table import listed
 from fanin.errors import InputError
 from fanin.flow.inputs import noted
 from fanin.flow.predict import golden_outputs, note_saturation, unaddressed
+from fanin.hdl.bounded import BoundedDesign
 from fanin.hdl.design import Design
 from fanin.model import Agreement, Evaluation, Measured, Residuals, Rows
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 10_000
+_NOTABLE_GROWTH = 1.01
 
 
 def hold_out(table: Dataset, seed: int) -> tuple[Dataset, Dataset]:
@@ -59,10 +61,31 @@ def evaluate(design: Design, testing: Dataset, source: Rows) -> Measured | None:
     if not len(testing.X):
         progress.note("There are too few rows to hold any out, so accuracy was not measured.")
         return None
-    found = compare(design, testing.y, golden_outputs(design, testing.X), source)
+    outputs = golden_outputs(design, testing.X)
+    found = compare(design, testing.y, outputs, source)
     if source == "test":
         note_saturation(design, testing.X)
+    if isinstance(design, BoundedDesign):
+        _note_rounding(design, testing, outputs[:, 0])
     return found
+
+
+def _note_rounding(design: BoundedDesign, testing: Dataset, golden: NDArray[np.float64]) -> None:
+    """What is measured is the golden model, so say where the core's figure is another."""
+    answers, truth = design.answers(testing.X), np.asarray(testing.y)
+    if design.continuous:
+        error, unrounded = (float(np.hypot.reduce(truth - x, initial=0)) for x in (answers, golden))
+        if error > _NOTABLE_GROWTH * unrounded:
+            progress.note(
+                f"Rounding raises the core's own RMS error to {error / len(truth) ** 0.5:.4g}. "
+                "A smaller --error brings it nearer the golden model's."
+            )
+    elif changed := int((answers != golden).sum()):
+        accuracy = np.mean(answers == class_indices(design, truth)[0])
+        progress.note(
+            f"Rounding changes the class of {changed:,} of the {len(truth):,} rows measured. The "
+            f"core's own accuracy is {accuracy:.2%}."
+        )
 
 
 def compare(

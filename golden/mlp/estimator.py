@@ -12,7 +12,8 @@ from scipy import special
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from fanin.errors import InputError, choose
+from fanin import progress
+from fanin.errors import InputError, choose, counted
 from fanin.golden.arrays import Floats
 from fanin.golden.estimator import VotingClassifier, class_weights
 from fanin.golden.mlp import kernels
@@ -31,6 +32,8 @@ _PRECISIONS = {"float64": False, "fixed": True}
 _EFFORTS = {"low": 0.2, "normal": 1.0, "high": 5.0}
 
 _RATE = 0.01
+# The middle half of a normal feature covers 1.35 spreads.
+_SQUEEZED = 0.05
 _MOST_EPOCHS = 100_000_000
 # At normal effort: this many rows are presented, within these epochs, in at least these steps.
 _PRESENTATIONS, _EPOCHS, _FEWEST_STEPS = 2_500_000, (5, 300), 2000
@@ -41,6 +44,18 @@ def check_number(name: str, value: object, *, zero: bool, most: float = 1e6) -> 
     if not (isinstance(value, Real) and 0 <= float(value) <= most and (zero or value)):
         least = "from 0" if zero else "above 0 and up"
         raise InputError(f"{name} must be a number {least} to {most:,.0f}, not {value!r}")
+
+
+def _note_squeezed(inputs: Floats) -> None:
+    """A network is all but blind to a feature whose spread comes from a few of its rows."""
+    low, middle, high = np.quantile(inputs, [0.25, 0.5, 0.75], axis=0)
+    squeezed = np.flatnonzero((low < middle) & (middle < high) & (high - low < _SQUEEZED))
+    if len(squeezed):
+        progress.note(
+            f"Extreme values dwarf the rest in {counted(len(squeezed), 'feature')}, the first being "
+            f"feature {squeezed[0] + 1}. A perceptron learns more if they are clipped, or are "
+            "given as logarithms."
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -163,6 +178,8 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
         if choose("precision", self.precision, _PRECISIONS):
             kernels.snap(inputs.ravel(), kernels.LIMIT / 128, -kernels.LIMIT, kernels.LIMIT)
         self.sample_ = sample_of(X)
+        if self.standardise:
+            _note_squeezed(scaling.inputs(self.sample_[2:]))
         return Rows(inputs, targets, weights), scaling
 
 

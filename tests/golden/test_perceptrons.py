@@ -13,6 +13,7 @@ from fanin import (
     MlpRegressor,
     TreePerceptronClassifier,
     TreeSharedClassifier,
+    progress,
 )
 from fanin.errors import InputError
 from fanin.golden.mlp import kernels, tree
@@ -225,6 +226,17 @@ def test_units_make_no_difference(scale):
     assert estimator.score(X, y) > 0.45
     moved = scale * (X + 100)
     np.testing.assert_allclose(estimator.fit(moved, y * scale).predict(moved) / scale, usual, 1e-6)
+
+
+def test_a_feature_that_an_outlier_squeezes_is_named():
+    rows = np.random.default_rng(0).normal(size=(500, 3))
+    rows[50:, 2] = 0
+    with progress.collect_notes() as notes:
+        MlpRegressor(**PLAIN | {"standardise": True}).fit(rows, rows[:, 0])
+        assert not notes
+        rows[3, 1] = -999
+        MlpRegressor(**PLAIN | {"standardise": True}).fit(rows, rows[:, 0])
+    assert "in 1 feature, the first being feature 2." in notes[0]
 
 
 def test_a_constant_target_is_given_back():

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 import fanin
+from fanin.data import Dataset
 from fanin.errors import FitError, InputError
+from fanin.flow.evaluate import evaluate
 from fanin.flow.export import core_verilog
 from fanin.fpga.boards import BOARDS
 from fanin.fpga.routing import beside_link
@@ -179,6 +181,21 @@ def test_a_column_with_one_fraction_is_not_taken_for_whole_numbers():
     estimator = SimpleNamespace(network_=network, sample_=sample_of(X))
     design = MlpRegressionDesign.lower(estimator, "x", error=0.05)
     assert errors(design, X[:10])[0].max() <= 0.05
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_a_measurement_says_what_rounding_costs_the_core(outputs):
+    estimator = fitted(8, outputs)
+    rows, designs = estimator.sample_[2:], [lowered(estimator, error=e) for e in (0.02, 30)]
+    golden = designs[0].predict(rows)[:, 0]
+    truth = golden.astype(int) if outputs > 1 else golden + np.resize([-0.5, 0.5], len(rows))
+    with fanin.progress.collect_notes() as notes:
+        for design in designs:
+            evaluate(design, Dataset(X=rows, y=truth, schema=model_of(design).schema), "held-out")
+    coarse = fanin.predict(model_of(designs[1]), rows, on="rtl").predictions
+    rms = np.sqrt(np.mean((coarse - truth) ** 2))
+    (note,) = notes
+    assert (f"is {np.mean(coarse == truth):.2%}" if outputs > 1 else f"to {rms:.4g}") in note
 
 
 def test_a_column_with_no_weight_has_no_field():
