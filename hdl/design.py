@@ -316,6 +316,10 @@ class Design(Behaviour):
         columns = max(len(self.ports.input.fields), len(self.features) // 3)
         return int(np.clip(2**20 // columns, 64, 16_384))
 
+    def floored(self, values: NDArray[Any]) -> int:
+        """How many of ``values`` have a fraction that would count, if their field could hold it."""
+        return 0
+
     def batches(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
         rows = self.batch_rows
         return (values[first : first + rows] for first in range(0, len(values), rows))

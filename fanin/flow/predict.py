@@ -130,6 +130,11 @@ def note_saturation(design: Design, values: NDArray[Any]) -> int:
             f"{saturated:,} of the values lay outside the range that the core takes, and count "
             "as its nearest end."
         )
+    if floored := sum(map(design.floored, design.batches(values))):
+        progress.note(
+            f"{floored:,} of the values have a fraction in a column that held only whole numbers "
+            "in training. The core takes them rounded down."
+        )
     return saturated
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fanin.errors import FitError, InputError, counted
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.mlp.network import Perceptron
@@ -144,6 +147,15 @@ class MlpDesign(BoundedDesign):
     def _ends(self) -> tuple[Floats, Floats]:
         low, high = super()._ends
         return low, high - self.whole
+
+    def _saturated(self, values: NDArray[Any]) -> Floats:
+        """A field of whole numbers cannot carry a fraction, so the golden model drops it too."""
+        within, low = super()._saturated(values), self._ends[0]
+        return np.where(self.whole, low + np.floor(within - low), within)
+
+    def floored(self, values: NDArray[Any]) -> int:
+        lost = super()._saturated(values) != self._saturated(values)
+        return int(lost[:, self._columns].sum())
 
     def score(self, codes: Integers) -> Integers:
         return self.fixed.scores(codes)

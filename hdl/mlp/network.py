@@ -55,8 +55,8 @@ class FixedNetwork:
         #: The features that have any weight. Even a constant answer must be asked for.
         self.columns: list[int] = np.flatnonzero(network.weights[0].any(axis=1)).tolist() or [0]
         fields = [quantisers[column] for column in self.columns]
-        self._offset, scale = np.array([(field.offset, field.scale) for field in fields]).T
-        self._whole = np.array(whole)[self.columns]
+        offset, scale = np.array([(field.offset, field.scale) for field in fields]).T
+        counted = np.array(whole)[self.columns]
         self._centre, self._spread = network.centre[self.columns], network.spread[self.columns]
 
         widths = np.array([field.width for field in fields])
@@ -66,11 +66,11 @@ class FixedNetwork:
         #: The zeros that bring each to the same width, so that all weights have one scale.
         self.padding = self.read.max() - self.read
         cell = np.ldexp(scale, self.dropped)
-        middle = (cell - scale * self._whole) / 2
-        noise = 4 * np.spacing(np.abs(self._offset) + np.ldexp(scale, widths))
+        middle = (cell - scale * counted) / 2
+        noise = 4 * np.spacing(np.abs(offset) + np.ldexp(scale, widths))
         self._input_errors = (middle + noise) / np.abs(self._spread)
         inputs = Reading(
-            (self._offset - self._centre + middle) / self._spread,
+            (offset - self._centre + middle) / self._spread,
             np.ldexp(cell, -self.padding) / self._spread,
             (1 << self.read) - 1 << self.padding,
         )
@@ -108,11 +108,8 @@ class FixedNetwork:
         return codes
 
     def bounds(self, rows: Floats) -> Floats:
-        """How far each score may be from the golden model's, for rows within their fields."""
-        mine = rows[:, self.columns]
-        between = (mine - self._offset) % 1 * self._whole
-        errors = self._input_errors + between / np.abs(self._spread)
-        values = (mine - self._centre) / self._spread
+        """How far each score may be from the golden model's, for rows that the fields hold."""
+        errors, values = self._input_errors, (rows[:, self.columns] - self._centre) / self._spread
         for layer, sums in zip(self.layers[:-1], self.network.sums(rows), strict=False):
             reach, values = layer.sum_error(errors, values), self._activate(sums)
             above, below = self._activate(sums + reach), self._activate(sums - reach)
@@ -121,7 +118,7 @@ class FixedNetwork:
 
     @cached_property
     def worst_error(self) -> float:
-        """The same for any score of any row, so long as whole columns hold whole numbers."""
+        """The same for any score of any row."""
         errors = self._input_errors
         slope = 0.25 if self.network.activation == "logistic" else 1
         for layer in self.layers[:-1]:

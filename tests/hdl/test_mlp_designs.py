@@ -112,8 +112,7 @@ def test_any_word_lengths_keep_to_their_bounds(activation, seed):
     rows = np.vstack([design.random_values(rng, 3000), *(r for _, r in design.corners(rng))])
     off, bounds = errors(design, rows)
     assert (off <= bounds).all()
-    whole = np.where(design.whole, np.floor(rows), rows)
-    assert errors(design, whole)[0].max() <= design.fixed.worst_error
+    assert off.max() <= design.fixed.worst_error
 
 
 def test_a_bound_is_nearly_reached_where_one_rounding_makes_it():
@@ -196,6 +195,17 @@ def test_a_measurement_says_what_rounding_costs_the_core(outputs):
     rms = np.sqrt(np.mean((coarse - truth) ** 2))
     (note,) = notes
     assert (f"is {np.mean(coarse == truth):.2%}" if outputs > 1 else f"to {rms:.4g}") in note
+
+
+def test_a_fraction_in_a_whole_column_is_dropped_by_both_models_and_counted():
+    network = Perceptron(np.zeros(1), np.ones(1), (np.array([[10.0]]),), (np.zeros(1),), "relu")
+    estimator = SimpleNamespace(network_=network, sample_=sample_of(np.arange(-3.0, 8)[:, None]))
+    design, rows = MlpRegressionDesign.lower(estimator, "x", error=0.05), [[5.9], [-0.5], [2.0]]
+    with fanin.progress.collect_notes() as notes:
+        golden = fanin.predict(model_of(design), np.array(rows)).predictions
+    assert golden.tolist() == [50, -10, 20]
+    assert design.answers(np.array(rows)) == pytest.approx(golden, abs=0.05)
+    assert [note[:31] for note in notes] == ["2 of the values have a fraction"]
 
 
 def test_a_column_with_no_weight_has_no_field():
