@@ -238,8 +238,9 @@ def summary(report: "Report") -> Iterator[Line]:
         yield accuracy(report.evaluation)
     yield from verification(report.verification)
     yield from measurements(report)
-    stages = (f"{name} {number(area.size)}" for name, area in report.stages.items())
-    yield f"{'Area' if report.family == 'asic' else 'LUTs'} by stage", ", ".join(stages)
+    asic = report.family == "asic"
+    stages = (f"{name} {number(a.size if asic else a.luts)}" for name, a in report.stages.items())
+    yield f"{'Area' if asic else 'LUTs'} by stage", ", ".join(stages)
     yield from theory(report.theory)
     if report.build:
         yield from build(report.build)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -61,7 +62,7 @@ class MlpDesign(BoundedDesign):
             raise InputError(f"{outputs} scores cannot have {len(self.labels)} labels")
         if self.lut_inputs not in range(3, 7):
             raise InputError(f"A LUT has 3 to 6 inputs, not {self.lut_inputs}")
-        if self.macs is not None and self.macs not in range(1, MOST_MACS + 1):
+        if self.macs is not None and not (type(self.macs) is int and 1 <= self.macs <= MOST_MACS):
             raise InputError(f"--macs is 1 to {MOST_MACS}, or {PARALLEL}, not {self.macs!r}")
         luts = estimated_luts(self.fixed)
         if self.macs is None and luts > MOST_PARALLEL_LUTS:
@@ -88,13 +89,13 @@ class MlpDesign(BoundedDesign):
         No score will be further than ``error`` from the golden model's. With no ``macs``, the form
         is the fastest that should fit ``luts``, or else ``room``, and the first ``ram`` that can.
         """
-        if error is not None and not 0 < error < float("inf"):
-            raise InputError(f"--error must be above 0, not {error}")
+        if error is not None and not (isinstance(error, Real) and 0 < float(error) < np.inf):
+            raise InputError(f"--error must be above 0, not {error!r}")
         choice = choose_words(estimator.network_, estimator.sample_, error)
         if macs is None and choice.luts > (luts or room):
             # Each LUT of a multiplier brings a register or more, and a full device routes slowly.
             macs = _most_macs(choice.fixed, luts or room // 2, ram, strict=bool(luts))
-        folding: Any = None if macs == PARALLEL else macs
+        folding: Any = None if macs == PARALLEL else np.asarray(macs).tolist()
         labels = () if cls.continuous else labels_of(estimator)
         parts = choice.quantisers, choice.whole, labels, choice.lengths
         return cls(estimator.network_, tuple(features), *parts, folding, lut_inputs)

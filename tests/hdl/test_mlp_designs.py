@@ -12,9 +12,12 @@ import pytest
 import fanin
 from fanin.data import Dataset
 from fanin.errors import FitError, InputError
+from fanin.flow import render
 from fanin.flow.evaluate import evaluate
 from fanin.flow.export import core_verilog
+from fanin.flow.report import assemble
 from fanin.fpga.boards import BOARDS
+from fanin.fpga.families import ICE40
 from fanin.fpga.routing import beside_link
 from fanin.golden.mlp.network import ACTIVATIONS, Perceptron, sample_of
 from fanin.golden.quantiser import Quantiser
@@ -145,6 +148,9 @@ def test_the_usual_error_is_a_share_of_the_scores_spread():
         ({"error": 1e-12}, FitError, "within 1e-12: the longest reach"),
         ({"error": 0}, InputError, "above 0"),
         ({"error": float("nan")}, InputError, "above 0"),
+        ({"error": "0.1"}, InputError, "above 0, not '0.1'"),
+        ({"macs": 2.5}, InputError, "not 2.5"),
+        ({"macs": 2.0}, InputError, "not 2.0"),
         ({"macs": 0}, InputError, "1 to 256, or all, not 0"),
         ({"macs": "many"}, InputError, "not 'many'"),
         ({"luts": 50}, FitError, "Even on one multiplier"),
@@ -206,6 +212,17 @@ def test_a_fraction_in_a_whole_column_is_dropped_by_both_models_and_counted():
     assert golden.tolist() == [50, -10, 20]
     assert design.answers(np.array(rows)) == pytest.approx(golden, abs=0.05)
     assert [note[:31] for note in notes] == ["2 of the values have a fraction"]
+
+
+def test_a_numpy_integer_is_a_number_of_multipliers():
+    assert "onto 2 multipliers" in lowered(fitted(3), macs=np.int64(2)).summary
+
+
+def test_a_reports_luts_by_stage_leave_out_carry_cells():
+    model = model_of(lowered(fitted(2, 2), macs=1, error=1))
+    report = assemble(model, ICE40, fanin.verify(model, vectors=100), "not routed")
+    assert report.area.size > report.area.luts
+    assert dict(render.summary(report))["LUTs by stage"] == f"all {report.area.luts:,}"
 
 
 def test_a_column_with_no_weight_has_no_field():
