@@ -20,7 +20,7 @@ from fanin.golden.mlp import kernels
 from fanin.golden.mlp.descent import Descent, Layers, Scaling
 from fanin.golden.mlp.kernels import Rows, Rules
 from fanin.golden.mlp.network import MAX_WEIGHTS, Perceptron, sample_of
-from fanin.golden.mlp.penalty import USUAL_PENALTY
+from fanin.golden.mlp.penalty import usual_penalty
 from fanin.golden.ram.estimator import check_whole
 
 #: Default sizes keep to this many weights, which a small FPGA's block RAM holds at 16 bits each.
@@ -82,7 +82,8 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
         Each derivative of an activation has a uniform draw from 0 to this added.
     penalty : float or None
         The loss, summed over the rows, has half this times the sum of the squared weights added.
-        None is 0 for "sgd", and otherwise is found by trial (for a tree of subnetworks, it is 0.5).
+        None is 0 for "sgd", and otherwise is found by trial. That starts from 0.5, or less for
+        under 100 rows, which is what a tree of subnetworks takes.
     standardise : bool
         Whether to centre and scale each feature.
     initial_range : float or None
@@ -137,7 +138,7 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
         check_number("credit_scale", self.credit_scale, zero=True)
         check_number("derivative_noise", self.derivative_noise, zero=True)
         adam = choose("solver", str(self.solver), _SOLVERS)
-        penalty = USUAL_PENALTY * adam if self.penalty is None else self.penalty
+        penalty = usual_penalty(rows) * adam if self.penalty is None else self.penalty
         check_number("penalty", penalty, zero=True)
         if self.initial_range is not None:
             check_number("initial_range", self.initial_range, zero=False)

@@ -189,7 +189,8 @@ def _most_macs(fixed: FixedNetwork, luts: int, rams: Sequence[Room], *, strict: 
     if strict and programs[0].estimated_luts > 1.5 * luts:
         raise FitError(
             f"Even on one multiplier this network takes about {programs[0].estimated_luts:,} LUTs, "
-            f"not {luts:,}. Give a larger --luts."
+            f"not {luts:,}. The core holds a whole sample, so give fewer features, or a larger "
+            "--luts or --board."
         )
     for ram in (each for each in rams if isinstance(each, BlockRam)):
         if held := [p for p in small if ram.needed(p.shapes.values()) <= ram.blocks]:

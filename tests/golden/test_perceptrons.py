@@ -239,6 +239,11 @@ def test_a_feature_that_an_outlier_squeezes_is_named():
     assert "in 1 feature, the first being feature 2." in notes[0]
 
 
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_defaults_learn_exclusive_or(kind):
+    assert kind().fit(*XOR).score(*XOR) == 1
+
+
 def test_a_constant_target_is_given_back():
     assert (MlpRegressor(epochs=2).fit(X, np.full(12, 7.5)).predict(X) == 7.5).all()
 

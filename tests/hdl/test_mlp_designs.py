@@ -153,7 +153,7 @@ def test_the_usual_error_is_a_share_of_the_scores_spread():
         ({"macs": 2.0}, InputError, "not 2.0"),
         ({"macs": 0}, InputError, "1 to 256, or all, not 0"),
         ({"macs": "many"}, InputError, "not 'many'"),
-        ({"luts": 50}, FitError, "Even on one multiplier"),
+        ({"luts": 50}, FitError, "Even on one multiplier.*fewer features.*--board"),
     ],
 )
 def test_what_cannot_be_met_is_refused(options, error, message):
