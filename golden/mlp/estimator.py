@@ -52,9 +52,9 @@ def _note_squeezed(inputs: Floats) -> None:
     squeezed = np.flatnonzero((low < middle) & (middle < high) & (high - low < _SQUEEZED))
     if len(squeezed):
         progress.note(
-            f"Extreme values dwarf the rest in {counted(len(squeezed), 'feature')}, the first being "
-            f"feature {squeezed[0] + 1}. A perceptron learns more if they are clipped, or are "
-            "given as logarithms."
+            f"Extreme values dwarf the rest in {counted(len(squeezed), 'feature')}, the first "
+            f"being feature {squeezed[0] + 1}. A perceptron learns more if they are clipped, or "
+            "are given as logarithms."
         )
 
 

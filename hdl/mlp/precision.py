@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +21,9 @@ USUAL_SHARE = 2.0**-8
 
 # New rows stray beyond the training range, so a real column's field is at least this much wider.
 _HEADROOM = 1.25
+# Scores may be close for all their spread. If over this share of the rows change class, and over
+# one row, the usual error is cut by each of these factors in turn.
+_MOST_CHANGED, _TIGHTENINGS = 0.005, (4, 16, 64)
 _FINEST_TABLE = MOST_ADDRESS_BITS - 4
 
 
@@ -70,10 +73,18 @@ class _Search:
         if self._guaranteed:
             error = fixed.worst_error
         else:
-            fields = quantise(self._rows, fixed.columns, [quantisers[c] for c in fixed.columns])[0]
-            found = fixed.reading.offset + fixed.reading.step * fixed.scores(fields)
-            error = float(np.sqrt(np.mean((found - self.scores) ** 2)))
+            error = float(np.sqrt(np.mean((self._found(fixed, quantisers) - self.scores) ** 2)))
         return Choice(quantisers, self._whole, lengths, fixed, error, estimated_luts(fixed))
+
+    def _found(self, fixed: FixedNetwork, quantisers: Sequence[Quantiser]) -> Floats:
+        fields = quantise(self._rows, fixed.columns, [quantisers[c] for c in fixed.columns])[0]
+        return fixed.reading.offset + fixed.reading.step * fixed.scores(fields)
+
+    def excess(self, choice: Choice) -> float:
+        """The rows that change class, beyond those that may."""
+        classes = self._found(choice.fixed, choice.quantisers).argmax(axis=1)
+        changed = int((classes != self.scores.argmax(axis=1)).sum())
+        return max(changed - max(_MOST_CHANGED * len(classes), 1), 0)
 
     def even(self) -> Iterator[Choice]:
         """Ever longer words, all alike, for as long as their sums can be held."""
@@ -111,11 +122,24 @@ _SINGLE_WORDS = ("inputs", "activations", "table", "scores")
 def choose_words(network: Perceptron, sample: Floats, error: float | None) -> Choice:
     """Short words that keep every score within ``error``, or else to the :data:`USUAL_SHARE`.
 
-    ``sample`` is from ``sample_of``. All words grow until the error is met. Then the one is cut
-    that saves the most logic for the error that it adds, until none can be.
+    ``sample`` is from ``sample_of``.
     """
     search = _Search(network, sample, guaranteed=error is not None)
     allowed = error or USUAL_SHARE * _spread(search.scores)
+    best = _shortest(search, allowed, stated=bool(error))
+    with contextlib.suppress(FitError):
+        for factor in () if error else _TIGHTENINGS:
+            if not search.excess(best):
+                break
+            best = min(best, _shortest(search, allowed / factor, stated=False), key=search.excess)
+    return best
+
+
+def _shortest(search: _Search, allowed: float, *, stated: bool) -> Choice:
+    """All words grow until the error is met.
+
+    Then the one is cut that saves the most logic for the error that it adds, until none can be.
+    """
     tried = []
     for choice in search.even():
         tried.append(choice)
@@ -127,7 +151,7 @@ def choose_words(network: Perceptron, sample: Floats, error: float | None) -> Ch
         raise FitError(
             f"No word lengths keep the scores within {allowed:.3g}: the longest reach "
             f"{best.error:.3g}. "
-            + ("Give a larger --error." if error else "Look for outliers, or give an --error.")
+            + ("Give a larger --error." if stated else "Look for outliers, or give an --error.")
         )
 
     def worth(other: Choice) -> float:

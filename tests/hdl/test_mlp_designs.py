@@ -225,6 +225,15 @@ def test_a_reports_luts_by_stage_leave_out_carry_cells():
     assert dict(render.summary(report))["LUTs by stage"] == f"all {report.area.luts:,}"
 
 
+def test_classes_whose_scores_are_close_get_longer_words():
+    estimator = fitted(3)
+    network, rows = estimator.network_, estimator.sample_[2:]
+    (weights,), (biases,) = network.weights, network.biases
+    mixing = np.array([[1, 1, -1], [0, 0.005, 0], [0, 0, 0]])
+    estimator.network_ = replace(network, weights=(weights @ mixing,), biases=(biases @ mixing,))
+    assert lowered(estimator).changed_classes(rows) <= max(0.005 * len(rows), 1)
+
+
 def test_a_column_with_no_weight_has_no_field():
     assert [field.name for field in lowered(fitted(3)).ports.input.fields] == list("abdef")
 
