@@ -66,6 +66,7 @@ SUITES = {
     "perceptron-letter": perceptrons.letter,
     "perceptron-ratio": perceptrons.ratio,
     "perceptron-coding": perceptrons.coding,
+    "perceptron-coding-in-full": perceptrons.coding_in_full,
     "perceptron-xor": perceptrons.xor,
     "perceptron-fixed-point": perceptron_hardware.accuracy,
     "perceptron-boards": perceptron_hardware.boards,

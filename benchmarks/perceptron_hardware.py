@@ -34,7 +34,7 @@ def accuracy(workspace: Workspace) -> Iterator[dict[str, str]]:
     """The integer design stands for the RTL, which `verify` shows it equals."""
     for name, (X, test, y, labels) in splits(workspace):
         for activation in "tanh", "relu":
-            floats, losses, changed = [], [], []
+            floats, losses, changed, errors, bounds = [], [], [], [], []
             for seed in SEEDS:
                 estimator = fanin.MlpClassifier(activation=activation, random_state=seed).fit(X, y)
                 design = fanin.Model.from_estimator(estimator).design
@@ -43,6 +43,10 @@ def accuracy(workspace: Workspace) -> Iterator[dict[str, str]]:
                 floats.append(100 * np.mean(golden == labels))
                 losses.append(floats[-1] - 100 * np.mean(fixed == labels))
                 changed.append(100 * np.mean(fixed != golden))
+                probe, beats = design.ports.probes["scores"], design.encode(test).beats
+                scores = probe.values(design.run(None, beats)[1]["scores"])
+                errors.append(np.abs(scores - design.golden(None, test)["scores"].values).max())
+                bounds.append(design.fixed.worst_error)
             yield {
                 "Data": f"{name}, {len(test):,} rows",
                 "Activation": activation,
@@ -50,6 +54,8 @@ def accuracy(workspace: Workspace) -> Iterator[dict[str, str]]:
                 "Points lost, mean": f"{np.mean(losses):.2f}",
                 "At worst": f"{max(losses):.2f}",
                 "Classes changed": f"{np.mean(changed):.2f}%",
+                "Largest error in a score": f"{max(errors):.2f}",
+                "Largest bound": f"{max(bounds):.1f}",
             }
 
 
@@ -96,10 +102,12 @@ def adders(workspace: Workspace) -> Iterator[dict[str, str]]:
     design = fanin.Model.from_estimator(estimator, macs="all").design
     for family in ICE40, ECP5:
         ours = synthesise(core_verilog(design), family).stages["layer1"].luts
-        plain = synthesise(_plain(design.fixed.layers[0]), family).total.luts
+        area = synthesise(_plain(design.fixed.layers[0]), family).total
+        plain, blocks = area.luts, area.cells.get("MULT18X18D", 0)
         yield {
             "Family": family.name,
             "fanin": f"{ours:,}",
             "Plain products": f"{plain:,}",
+            "And their DSP blocks": str(blocks),
             "Ratio": f"{plain / ours:.1f}×",
         }

@@ -105,6 +105,16 @@ def coding(workspace: Workspace) -> Iterator[dict[str, str]]:
             } | _errors(estimator.set_params(precision=precision), *data)
 
 
+def coding_in_full(workspace: Workspace) -> Iterator[dict[str, str]]:
+    """Whether fixed point is only slow: one session of the thesis's whole length."""
+    data, common = _letter_bits(workspace), _THESIS | {"epochs": 10_000, "hidden": 100}
+    for name, estimator in (
+        ("none", fanin.MlpClassifier(precision="fixed", **common)),
+        ("20", fanin.CodingLayerClassifier(coding=20, precision="fixed", **common)),
+    ):
+        yield {"Coding units": name} | _errors(estimator, *data)
+
+
 def xor(workspace: Workspace) -> Iterator[dict[str, str]]:
     """The thesis gives no rate or duration. This is 0.5 on equation 2.1's sum of four rows."""
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
