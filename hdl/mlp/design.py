@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fanin.errors import FitError, InputError, counted
 from fanin.golden.arrays import Floats, Integers
@@ -58,7 +62,7 @@ class MlpDesign(BoundedDesign):
             raise InputError(f"{outputs} scores cannot have {len(self.labels)} labels")
         if self.lut_inputs not in range(3, 7):
             raise InputError(f"A LUT has 3 to 6 inputs, not {self.lut_inputs}")
-        if self.macs is not None and self.macs not in range(1, MOST_MACS + 1):
+        if self.macs is not None and not (type(self.macs) is int and 1 <= self.macs <= MOST_MACS):
             raise InputError(f"--macs is 1 to {MOST_MACS}, or {PARALLEL}, not {self.macs!r}")
         luts = estimated_luts(self.fixed)
         if self.macs is None and luts > MOST_PARALLEL_LUTS:
@@ -85,13 +89,13 @@ class MlpDesign(BoundedDesign):
         No score will be further than ``error`` from the golden model's. With no ``macs``, the form
         is the fastest that should fit ``luts``, or else ``room``, and the first ``ram`` that can.
         """
-        if error is not None and not 0 < error < float("inf"):
-            raise InputError(f"--error must be above 0, not {error}")
+        if error is not None and not (isinstance(error, Real) and 0 < float(error) < np.inf):
+            raise InputError(f"--error must be above 0, not {error!r}")
         choice = choose_words(estimator.network_, estimator.sample_, error)
         if macs is None and choice.luts > (luts or room):
             # Each LUT of a multiplier brings a register or more, and a full device routes slowly.
             macs = _most_macs(choice.fixed, luts or room // 2, ram, strict=bool(luts))
-        folding: Any = None if macs == PARALLEL else macs
+        folding: Any = None if macs == PARALLEL else np.asarray(macs).tolist()
         labels = () if cls.continuous else labels_of(estimator)
         parts = choice.quantisers, choice.whole, labels, choice.lengths
         return cls(estimator.network_, tuple(features), *parts, folding, lut_inputs)
@@ -145,6 +149,15 @@ class MlpDesign(BoundedDesign):
         low, high = super()._ends
         return low, high - self.whole
 
+    def _saturated(self, values: NDArray[Any]) -> Floats:
+        """A field of whole numbers cannot carry a fraction, so the golden model drops it too."""
+        within, low = super()._saturated(values), self._ends[0]
+        return np.where(self.whole, low + np.floor(within - low), within)
+
+    def floored(self, values: NDArray[Any]) -> int:
+        lost = super()._saturated(values) != self._saturated(values)
+        return int(lost[:, self._columns].sum())
+
     def score(self, codes: Integers) -> Integers:
         return self.fixed.scores(codes)
 
@@ -176,7 +189,8 @@ def _most_macs(fixed: FixedNetwork, luts: int, rams: Sequence[Room], *, strict: 
     if strict and programs[0].estimated_luts > 1.5 * luts:
         raise FitError(
             f"Even on one multiplier this network takes about {programs[0].estimated_luts:,} LUTs, "
-            f"not {luts:,}. Give a larger --luts."
+            f"not {luts:,}. The core holds a whole sample, so give fewer features, or a larger "
+            "--luts or --board."
         )
     for ram in (each for each in rams if isinstance(each, BlockRam)):
         if held := [p for p in small if ram.needed(p.shapes.values()) <= ram.blocks]:

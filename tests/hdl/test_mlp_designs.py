@@ -10,9 +10,14 @@ import numpy as np
 import pytest
 
 import fanin
+from fanin.data import Dataset
 from fanin.errors import FitError, InputError
+from fanin.flow import render
+from fanin.flow.evaluate import evaluate
 from fanin.flow.export import core_verilog
+from fanin.flow.report import assemble
 from fanin.fpga.boards import BOARDS
+from fanin.fpga.families import ICE40
 from fanin.fpga.routing import beside_link
 from fanin.golden.mlp.network import ACTIVATIONS, Perceptron, sample_of
 from fanin.golden.quantiser import Quantiser
@@ -110,8 +115,7 @@ def test_any_word_lengths_keep_to_their_bounds(activation, seed):
     rows = np.vstack([design.random_values(rng, 3000), *(r for _, r in design.corners(rng))])
     off, bounds = errors(design, rows)
     assert (off <= bounds).all()
-    whole = np.where(design.whole, np.floor(rows), rows)
-    assert errors(design, whole)[0].max() <= design.fixed.worst_error
+    assert off.max() <= design.fixed.worst_error
 
 
 def test_a_bound_is_nearly_reached_where_one_rounding_makes_it():
@@ -144,14 +148,90 @@ def test_the_usual_error_is_a_share_of_the_scores_spread():
         ({"error": 1e-12}, FitError, "within 1e-12: the longest reach"),
         ({"error": 0}, InputError, "above 0"),
         ({"error": float("nan")}, InputError, "above 0"),
+        ({"error": "0.1"}, InputError, "above 0, not '0.1'"),
+        ({"macs": 2.5}, InputError, "not 2.5"),
+        ({"macs": 2.0}, InputError, "not 2.0"),
         ({"macs": 0}, InputError, "1 to 256, or all, not 0"),
         ({"macs": "many"}, InputError, "not 'many'"),
-        ({"luts": 50}, FitError, "Even on one multiplier"),
+        ({"luts": 50}, FitError, "Even on one multiplier.*fewer features.*--board"),
     ],
 )
 def test_what_cannot_be_met_is_refused(options, error, message):
     with pytest.raises(error, match=message):
         lowered(fitted(5, 3), **options)
+
+
+@pytest.mark.parametrize("offset", [1e4, 1.7e9, -3e11])
+def test_a_target_far_from_zero_keeps_its_precision(offset):
+    estimator = fitted(8, 1)
+    network, rows = estimator.network_, estimator.sample_[2:]
+    estimator.network_ = replace(network, biases=(network.biases[0], network.biases[1] + offset))
+    off, bounds = errors(lowered(estimator), rows)
+    assert np.sqrt(np.mean(off**2)) <= precision.USUAL_SHARE * network.scores(rows).std()
+    assert (off <= bounds).all()
+
+
+def test_the_least_error_that_a_refusal_names_can_be_had():
+    estimator = fitted(40, 1)
+    with pytest.raises(FitError) as refusal:
+        lowered(estimator, error=1e-12)
+    least = 1.01 * float(re.search(r"reach (\S+)\. ", str(refusal.value))[1])
+    assert lowered(estimator, error=least).fixed.worst_error <= least
+
+
+def test_a_column_with_one_fraction_is_not_taken_for_whole_numbers():
+    X = np.resize([0.0, 1.0], (50_000, 1))
+    X[7] = 0.9
+    network = Perceptron(np.zeros(1), np.ones(1), (np.array([[10.0]]),), (np.zeros(1),), "relu")
+    estimator = SimpleNamespace(network_=network, sample_=sample_of(X))
+    design = MlpRegressionDesign.lower(estimator, "x", error=0.05)
+    assert errors(design, X[:10])[0].max() <= 0.05
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_a_measurement_says_what_rounding_costs_the_core(outputs):
+    estimator = fitted(8, outputs)
+    rows, designs = estimator.sample_[2:], [lowered(estimator, error=e) for e in (0.02, 30)]
+    golden = designs[0].predict(rows)[:, 0]
+    truth = golden.astype(int) if outputs > 1 else golden + np.resize([-0.5, 0.5], len(rows))
+    with fanin.progress.collect_notes() as notes:
+        for design in designs:
+            evaluate(design, Dataset(X=rows, y=truth, schema=model_of(design).schema), "held-out")
+    coarse = fanin.predict(model_of(designs[1]), rows, on="rtl").predictions
+    rms = np.sqrt(np.mean((coarse - truth) ** 2))
+    (note,) = notes
+    assert (f"is {np.mean(coarse == truth):.2%}" if outputs > 1 else f"to {rms:.4g}") in note
+
+
+def test_a_fraction_in_a_whole_column_is_dropped_by_both_models_and_counted():
+    network = Perceptron(np.zeros(1), np.ones(1), (np.array([[10.0]]),), (np.zeros(1),), "relu")
+    estimator = SimpleNamespace(network_=network, sample_=sample_of(np.arange(-3.0, 8)[:, None]))
+    design, rows = MlpRegressionDesign.lower(estimator, "x", error=0.05), [[5.9], [-0.5], [2.0]]
+    with fanin.progress.collect_notes() as notes:
+        golden = fanin.predict(model_of(design), np.array(rows)).predictions
+    assert golden.tolist() == [50, -10, 20]
+    assert design.answers(np.array(rows)) == pytest.approx(golden, abs=0.05)
+    assert [note[:31] for note in notes] == ["2 of the values have a fraction"]
+
+
+def test_a_numpy_integer_is_a_number_of_multipliers():
+    assert "onto 2 multipliers" in lowered(fitted(3), macs=np.int64(2)).summary
+
+
+def test_a_reports_luts_by_stage_leave_out_carry_cells():
+    model = model_of(lowered(fitted(2, 2), macs=1, error=1))
+    report = assemble(model, ICE40, fanin.verify(model, vectors=100), "not routed")
+    assert report.area.size > report.area.luts
+    assert dict(render.summary(report))["LUTs by stage"] == f"all {report.area.luts:,}"
+
+
+def test_classes_whose_scores_are_close_get_longer_words():
+    estimator = fitted(3)
+    network, rows = estimator.network_, estimator.sample_[2:]
+    (weights,), (biases,) = network.weights, network.biases
+    mixing = np.array([[1, 1, -1], [0, 0.005, 0], [0, 0, 0]])
+    estimator.network_ = replace(network, weights=(weights @ mixing,), biases=(biases @ mixing,))
+    assert lowered(estimator).changed_classes(rows) <= max(0.005 * len(rows), 1)
 
 
 def test_a_column_with_no_weight_has_no_field():
