@@ -9,7 +9,7 @@ import numpy as np
 from amaranth.hdl import Cat, Module
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 from fanin.golden.arrays import Integers
 from fanin.golden.quantiser import cut_codes
 from fanin.hdl.beats import Field
@@ -77,8 +77,8 @@ class ClassifierDesign(ScoringDesign, PlannedDesign):
     @property
     def _comparisons_summary(self) -> str:
         return (
-            f"{len(self.cuts):,} comparisons on {len(self._columns):,} of "
-            f"{len(self.features):,} features"
+            f"{counted(len(self.cuts), 'comparison')} on {len(self._columns):,} of "
+            f"{counted(len(self.features), 'feature')}"
         )
 
     def decision(self, m: Module, scores: Any) -> Any:

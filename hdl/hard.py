@@ -82,7 +82,7 @@ class HardDesign(ClassifierDesign):
         )
 
     def _placed(self, gates: ThresholdNetwork) -> tuple[Circuit, list[Net]]:
-        circuit = Circuit(input_bits=gates.inputs)
+        circuit = Circuit(input_bits=self.ports.input.beat_bits)
         return circuit, place_packed(circuit, gates, self.gates.tables(gates))
 
     @cached_property

@@ -21,9 +21,14 @@ LARGEST_WEIGHT = 2
 
 _HIDDEN_GAIN, _OUTPUT_GAIN = 1.0, 0.7
 _INPUTS_PER_UNIT, _INPUTS_PER_OUTPUT = 12, 16
-_BATCHES, _LARGEST_BATCH = 16, 256
+_BATCHES, _SMALLEST_BATCH, _LARGEST_BATCH = 16, 4, 256
 # What a real weight loses in a step, as a share of the learning rate: an L1 penalty.
 _DECAY = 0.3
+# The spread of the first weights, and the decay. Small weights that decay generalise best, but die
+# out where no input tells the class alone, as in XOR. Then the other starts are tried.
+_STARTS = ((0.3, _DECAY), (1.5, 0.0), (1.5, 0.0), (1.5, 0.0))
+# The first has failed if it leaves this share of the errors of always giving the commonest class.
+_FAILED = 0.9
 
 
 class DiscreteClassifier(HardClassifier):
@@ -99,7 +104,28 @@ class DiscreteClassifier(HardClassifier):
             )
 
     def _network(self, patterns: Patterns, thrift: float, budget: int, seed: int) -> HardNetwork:
-        rng, classes = np.random.default_rng(seed), patterns.classes
+        rng, count, found = np.random.default_rng(seed), len(patterns.features), []
+        guessed = len(patterns.index) - np.bincount(patterns.index).max()
+        for spread, decay in _STARTS:
+            network = self._trained(patterns, thrift, spread, decay, rng)
+            on_bits = HardNetwork.of(np.arange(count), np.ones(count), *network)
+            errors = int((on_bits.scores(patterns.bits).argmax(axis=1) != patterns.index).sum())
+            found.append((errors, network))
+            if not errors or found[0][0] < _FAILED * guessed:
+                break
+        units, scores = min(found, key=lambda pair: pair[0])[1]
+        return HardNetwork.of(patterns.features, patterns.thresholds, units, scores)
+
+    def _trained(
+        self,
+        patterns: Patterns,
+        thrift: float,
+        spread: float,
+        decay: float,
+        rng: np.random.Generator,
+    ) -> tuple[list[Sum], list[Sum]]:
+        """The units and the scores from one start."""
+        classes = patterns.classes
         means = patterns.bits.mean(axis=0)
         # Of two classes, the second has the only output.
         inputs, targets = (
@@ -116,11 +142,11 @@ class DiscreteClassifier(HardClassifier):
         ]
         gains = [_HIDDEN_GAIN] * len(hidden) + [_OUTPUT_GAIN]
         layers = [
-            Layer(rng.normal(0, 0.3, (size, width + 1)), np.ones((size, width + 1), bool), gain)
+            Layer(rng.normal(0, spread, (size, width + 1)), np.ones((size, width + 1), bool), gain)
             for (width, size), gain in zip(itertools.pairwise(sizes), gains, strict=True)
         ]
         layers[-1].weights[:, -1] = -math.log(classes - 1) / _OUTPUT_GAIN
-        descent = _Descent(inputs, targets, float(self.learning_rate), rng)
+        descent = _Descent(inputs, targets, float(self.learning_rate), decay, rng)
         network = descent.wire(Layers(tuple(layers)), connections, int(self.epochs))
         network, _ = train(
             network,
@@ -132,8 +158,7 @@ class DiscreteClassifier(HardClassifier):
             least_fall=0.01,
         )
         units, scores = _sums(network, means)
-        scores = [Sum({}, 0)] * (classes == 2) + scores
-        return HardNetwork.of(patterns.features, patterns.thresholds, units, scores)
+        return units, [Sum({}, 0)] * (classes == 2) + scores
 
 
 def _sums(network: Layers, centres: Floats) -> tuple[list[Sum], list[Sum]]:
@@ -163,6 +188,7 @@ class _Descent:
     inputs: Floats
     targets: Floats
     rate: float
+    decay: float
     rng: np.random.Generator
 
     def wire(self, network: Layers, connections: list[int], epochs: int) -> Layers:
@@ -182,8 +208,10 @@ class _Descent:
         real = [layer.weights.copy() for layer in network.layers]
         means, squares = ([np.zeros_like(weights) for weights in real] for _ in range(2))
         count = len(self.inputs)
-        batches = max(min(_BATCHES, count // 4), -(-count // _LARGEST_BATCH))
-        draws = (np.array_split(self.rng.permutation(count), batches) for _ in range(epochs))
+        batches = max(_BATCHES, -(-count // _LARGEST_BATCH))
+        # A small table is gone through several times an epoch, or there would be too few steps.
+        drawn = np.tile(np.arange(count), -(-_SMALLEST_BATCH * batches // count))
+        draws = (np.array_split(self.rng.permutation(drawn), batches) for _ in range(epochs))
 
         def current() -> Layers:
             rounded = (np.column_stack([np.rint(w[:, :-1]), w[:, -1]]) for w in real)
@@ -198,7 +226,7 @@ class _Descent:
                 weights += rate * network.layers[at].wired * means[at] / (squares[at] ** 0.5 + 1e-9)
                 inner = weights[:, :-1]
                 if not whole:
-                    inner -= np.clip(inner, -rate * _DECAY, rate * _DECAY)
+                    inner -= np.clip(inner, -rate * self.decay, rate * self.decay)
                 inner.clip(-LARGEST_WEIGHT - 0.49, LARGEST_WEIGHT + 0.49, out=inner)
         return current()
 

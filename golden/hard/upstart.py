@@ -171,11 +171,13 @@ class UpstartClassifier(HardClassifier):
                 for at in off + on:
                     paths[at][signal] = 1 if at in on else -1
             # Class 0 wins a tie, so it needs no unit of its own.
-            scores = [
-                Sum({}, 0),
-                *(Sum({first + len(units) + at: 1}, 0) for at in range(classes - 1)),
-            ]
-            units += [Sum(path, -Sum(path, 0).most) for path in paths[1:]]
+            scores = [Sum({}, 0)]
+            for path in paths[1:]:
+                if list(path.values()) == [1]:
+                    scores.append(Sum(path, 0))
+                else:
+                    scores.append(Sum({first + len(units): 1}, 0))
+                    units.append(Sum(path, -Sum(path, 0).most))
         return HardNetwork.of(patterns.features, patterns.thresholds, units, scores)
 
 

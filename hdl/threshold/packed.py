@@ -23,7 +23,7 @@ def place_packed(
             known[signal] = sum(w * value(s, known) for s, w in terms) >= gate.threshold
         return known[signal]
 
-    nets = dict(enumerate(circuit.inputs))
+    nets = dict(enumerate(circuit.inputs[: network.inputs]))
     for signal, reads in tables.items():
         gate = network.gates[signal - network.inputs]
         circuit.begin(gate.stage)

@@ -203,6 +203,12 @@ def test_only_an_iteration_that_fails_falls_back():
     assert len(calls) == 2
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_discrete_learns_xor_from_its_four_rows(seed):
+    X, y = cube(2), [0, 1, 1, 0]
+    assert DiscreteClassifier(random_state=seed).fit(X, y).score(X, y) == 1
+
+
 @pytest.mark.parametrize("kind", [UpstartClassifier, DiscreteClassifier])
 @pytest.mark.parametrize("load", [load_wine, load_digits])
 def test_the_defaults_generalise(kind, load):

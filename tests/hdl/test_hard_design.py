@@ -71,7 +71,10 @@ def test_the_directed_rows_turn_every_unit_on_and_off():
 
 
 def test_a_core_is_proved_by_steps_and_one_wrong_gate_is_caught():
-    design = random_design(0, features=9)
+    designs = (random_design(seed, features=9) for seed in range(20))
+    design = next(each for each in designs if max(each.network.layers) == 2)
+    # The fields do not fill their last byte.
+    assert design.gates.core.inputs % 8
     proof = fanin.verify(model_of(design), vectors=1000, formal=True).proof
     assert proof.status == "proved"
     assert {"layer 1", "layer 2", "scores"} <= {claim.name for claim in proof.claims}
