@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 
+from fanin.catalogue import ESTIMATORS
 from fanin.errors import FitError
 from fanin.flow.order import Order
 from fanin.fpga.boards import BOARDS, Board
@@ -37,7 +38,7 @@ def for_room(design: Design, board: Board, target: Target) -> Iterator[None]:
     except RoomError as error:
         device, cells, blocks = board.device, target.cells_used(), target.blocks_used()
         advice = design.advice
-        if isinstance(design, ClassifierDesign):
+        if isinstance(design, ClassifierDesign) and design.kind in ESTIMATORS:
             link = min(LINK_CELLS + len(design.used_bits), cells - target.core.total.luts)
             share = min((FULLEST * device.luts - link) / (cells - link), FULLEST)
             if (luts := int(share * target.core.total.luts) // 10 * 10) > 0:

@@ -213,7 +213,7 @@ class Recipe:
         # The user's budget is not cut to fit a board: the build says by how much it misses.
         board, fixed = None if self.luts else self.board, bool(self.settings.get("nodes"))
         shrinks = "luts" in estimator.get_params() | lowering and "macs" not in settings
-        design, budget, used = _fit_to(
+        design, budget, used = fit_to(
             fit, self.luts, self.family, board, training.schema, fixed=fixed, shrinks=shrinks
         )
         _note_silent_classes(design, training)
@@ -247,7 +247,7 @@ def family_for(name: str | None, board: Board | None, default: Family) -> Family
     return family
 
 
-def _fit_to(
+def fit_to(
     fit: Callable[[int | None], tuple[Design, int | None]],
     luts: int | None,
     family: Family,
@@ -286,7 +286,7 @@ def _fit_to(
                 f"The core has {area.luts:,} LUTs, {fullness:.0%} of its room. {design.advice}"
             )
         aim = int(0.98 * min(aim or area.luts, area.luts) / fullness)
-        progress.note(f"The core came to {area.luts:,} LUTs, too many. Training a smaller one.")
+        progress.note(f"The core came to {area.luts:,} LUTs, too many. Making a smaller one.")
     raise FitError(f"After {_ATTEMPTS} tries the core is still too large, at {area.luts:,} LUTs")
 
 

@@ -76,6 +76,9 @@ class ForestDesign(ClassifierDesign):
             _check_range("input_bits", input_bits, 2, MAX_INPUT_BITS)
         if leaf_bits is not None:
             _check_range("leaf_bits", leaf_bits, 0, MAX_LEAF_BITS)
+        _check_range("lut_inputs", lut_inputs, 3, MAX_TABLE_INPUTS)
+        if logic_depth is not None:
+            _check_range("logic_depth", logic_depth, 1, MAX_LUTS)
         quantisers = [Quantiser(1)] * len(features)
         for at in np.unique(forest.features).tolist():
             quantisers[at] = field_for(

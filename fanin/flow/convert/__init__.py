@@ -14,11 +14,14 @@ from fanin.files import PathLike, check_writable
 from fanin.flow.clock import clocked
 from fanin.flow.convert.perceptrons import PERCEPTRONS, FittedPerceptron
 from fanin.flow.convert.rows import as_fitted, checked_rows
+from fanin.flow.convert.sizing import Lowering
 from fanin.flow.convert.steps import Steps, check_plain
 from fanin.flow.convert.trees import TREES, FittedForest
 from fanin.flow.evaluate import evaluate, labelled_rows
-from fanin.flow.train import family_for, sized_for
+from fanin.flow.train import family_for
+from fanin.fpga.boards import BoardSource, find_board
 from fanin.fpga.families import FAMILIES, ICE40
+from fanin.golden.estimator import check_luts
 from fanin.hdl.scoring import ScoringDesign
 from fanin.model import Model
 
@@ -34,7 +37,9 @@ def convert(
     *,
     output: PathLike | None = None,
     test: Source | None = None,
+    luts: int | None = None,
     family: str | None = None,
+    board: BoardSource | None = None,
     clock: float | None = None,
     **options: Any,
 ) -> Model:
@@ -45,9 +50,14 @@ def convert(
     like those that the core will see. It gives the fields their ranges, and the golden model is
     checked against the estimator on it. Accuracy is measured on any labelled rows ``test``.
 
+    The core must fit ``board``, and have at most ``luts``. If either is given, synthesis confirms
+    it: a perceptron is folded until it fits, and anything else that is too large is refused.
+
     ``options`` shape the hardware, such as a forest's ``leaf_bits`` or a perceptron's ``macs``.
     """
-    chosen = family_for(family, None, ICE40)
+    check_luts(luts)
+    chosen_board = None if board is None else find_board(board)
+    chosen = family_for(family, chosen_board, ICE40)
     if chosen.liberty:
         raise InputError("A model is made for an FPGA family. Then `report --family asic`.")
     if output is not None:
@@ -61,11 +71,9 @@ def convert(
         fitted = reader.of(steps, rows)
         # A perceptron's answers in float32 are only its answers in float64, rounded on the way.
         _check(estimator, steps, fitted, rows if reader is FittedForest else rows.astype(float))
-    takes = catalogue.lowering_options(kind or fitted.kind)
-    sizes = {name: size for name, size in sized_for(chosen, None).items() if name in takes}
-    model = Model.lowered(
-        kind or fitted.kind, fitted, schema, family and chosen.name, sizes | options
-    )
+    aim = chosen if family or chosen_board else None
+    lowering = Lowering(kind or fitted.kind, fitted, rows, schema, aim, chosen_board, luts, options)
+    model = lowering.model()
     model = clocked(model, clock, FAMILIES[model.family], 0)
     if isinstance(fitted, FittedPerceptron):
         fitted.note_constants(schema.features)
@@ -91,12 +99,12 @@ def _check_final(steps: Steps) -> str | None:
             raise InputError(f"{final.__name__} is a class. Give a fitted instance of it.")
         if not (kind := catalogue.kind_of(final)):
             raise InputError(
-                f"A {name} cannot be converted. These can, and so can fanin's own estimators: "
+                f"The {name} cannot be converted. These can, and so can fanin's own estimators: "
                 f"{', '.join(known.__name__ for known in _KNOWN)}."
             )
         if steps.scalers:
             raise InputError(
-                f"A {name} cannot be converted behind a {type(steps.scalers[-1]).__name__}. It "
+                f"The {name} cannot be converted behind a {type(steps.scalers[-1]).__name__}. It "
                 "scales its features itself, so fit it on the raw ones."
             )
         check_plain(final, [catalogue.estimator_class(kind)])

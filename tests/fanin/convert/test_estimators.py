@@ -15,8 +15,13 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fanin
-from fanin.errors import InputError, VerificationError
+from fanin.errors import FitError, InputError, VerificationError
 from fanin.flow.convert import steps
+from fanin.flow.convert.perceptrons import FittedPerceptron
+from fanin.flow.export import core_verilog
+from fanin.fpga.families import ICE40
+from fanin.fpga.synthesis import synthesise
+from fanin.hdl.mlp.design import MlpDesign
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -59,6 +64,33 @@ def test_a_regression_in_float32_takes_options_and_is_saved(tmp_path):
     model = fanin.load(tmp_path / "m.fanin")
     assert (model.design.macs, model.design.lut_inputs, model.family) == (2, 6, "xc7")
     assert fanin.predict(model, rows).predictions == pytest.approx(fitted.predict(rows), abs=1e-4)
+
+
+def test_words_grow_where_the_usual_ones_change_classes():
+    fitted = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, Y)
+    # A class that is far from the others spreads the scores, and leaves the margins as they were.
+    fitted[-1].coef_[0] *= 300
+    fitted[-1].intercept_[0] *= 300
+    perceptron = FittedPerceptron.of(steps.Steps.of(fitted), X)
+    assert MlpDesign.lower(perceptron, tuple(FRAME)).changed_classes(X) > 3
+    assert fanin.convert(fitted, X).design.changed_classes(X) <= 1
+
+
+def test_a_perceptron_is_folded_to_a_budget_on_its_board():
+    fitted = make_pipeline(StandardScaler(), mlp(activation="tanh")).fit(X, Y)
+    assert fanin.convert(fitted, X, family="ecp5").design.macs is None
+    model = fanin.convert(fitted, X, board="icebreaker", luts=700)
+    assert model.design.macs
+    assert synthesise(core_verilog(model.design), ICE40).total.luts <= 700
+
+
+def test_what_cannot_fit_a_board_or_a_budget_is_refused(tmp_path):
+    wide = MLPClassifier((150, 150), max_iter=1, random_state=0).fit(X, Y)
+    with pytest.raises(FitError, match=r"needs \d+ block RAMs.*should fit --board"):
+        fanin.convert(wide, X, board="icebreaker", output=tmp_path / "m.fanin")
+    with pytest.raises(FitError, match=r"about \d+ LUTs, and there is room for 20. Fit fewer"):
+        fanin.convert(DecisionTreeClassifier().fit(X, Y), X, luts=20)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_column_that_is_constant_in_x_still_counts():
@@ -135,7 +167,7 @@ def test_a_subclass_that_keeps_its_answers_is_taken():
         (GradientBoostingClassifier(n_estimators=1), Y, "GradientBoostingClassifier cannot be"),
         (make_pipeline(PCA(), LogisticRegression()), Y, "step 'pca' is a PCA"),
         (make_pipeline(MinMaxScaler(clip=True), mlp()), Y, "MinMaxScaler with clip=True"),
-        (make_pipeline(StandardScaler()), Y, "A StandardScaler cannot be converted"),
+        (make_pipeline(StandardScaler()), Y, "The StandardScaler cannot be converted"),
         (make_pipeline(StandardScaler(), fanin.BoxClassifier()), Y, "behind a StandardScaler"),
         (Cautious(), Y, "Cautious overrides the predict of DecisionTreeClassifier"),
         (mlp(), BOTH, "MLPClassifier is multilabel"),
@@ -171,6 +203,10 @@ def test_an_unsupported_estimator_is_refused_by_name(estimator, y, message):
         (X, {"macs": 2}, "kind forest has no option 'macs'"),
         (X, {"leaf_bits": 25}, "leaf_bits must be a whole number from 0 to 24"),
         (X, {"input_bits": 1}, "input_bits must be a whole number from 2 to 52"),
+        (X, {"logic_depth": 2.5}, "logic_depth must be a whole number"),
+        (X, {"lut_inputs": "4"}, "lut_inputs must be a whole number"),
+        (X, {"luts": 0}, "luts must be a whole number"),
+        (X, {"board": "icebreaker", "family": "ecp5"}, "of family ice40, not ecp5"),
         (X, {"family": "asic"}, "FPGA family"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fanin
 from fanin.errors import FitError, InputError
+from fanin.flow.remedies import for_room
+from fanin.fpga.boards import find_board
+from fanin.fpga.routing import RoomError
 from fanin.golden.quantiser import Quantiser
 from fanin.hdl.circuit import Circuit
 from fanin.hdl.design import OUTPUT
@@ -163,6 +167,16 @@ def test_fractional_votes_are_within_their_bound_and_a_note_counts_what_changes(
     assert np.isinf(coarse.golden(None, X)[OUTPUT].bound[changed]).all()
 
 
+def test_fractional_votes_change_only_a_near_tie():
+    fitted = forest(6, min_samples_leaf=3).fit(X, Y)
+    design = fanin.convert(fitted, X).design
+    rows = np.random.default_rng(0).permuted(np.tile(X, (100, 1)), axis=0)
+    second, first = np.sort(fitted.predict_proba(rows), axis=1)[:, -2:].T
+    clear = first - second > 3 * 2.0**-design.leaf_bits
+    assert clear.mean() > 0.98
+    assert (core(design, rows) == fitted.predict(rows))[clear].all()
+
+
 @pytest.mark.parametrize("bits", [0, 1, 12])
 def test_a_lone_tree_keeps_its_class_at_any_precision(bits):
     fitted = tree(max_depth=2).fit(X, Y)
@@ -240,6 +254,16 @@ def test_a_forest_that_is_too_large_is_refused_with_the_numbers():
         fanin.convert(ExtraTreesClassifier(20).fit(rows, labels), rows)
     with pytest.raises(FitError, match=r"about [\d,]+ LUTs, and the limit is 100,000.*input_bits"):
         fanin.convert(ExtraTreesClassifier(6).fit(rows, labels), rows)
+
+
+def test_a_forest_that_overfills_a_board_is_not_told_to_train(soft):
+    target = Mock(cells_used=lambda: 6000, blocks_used=lambda: 0)
+    target.core.total.luts = 5000
+    with (
+        pytest.raises(FitError, match=r"^Full\. Fit fewer trees.*--board ice40-hx8k"),
+        for_room(soft.design, find_board("icebreaker"), target),
+    ):
+        raise RoomError("Full.")
 
 
 @pytest.mark.parametrize(
