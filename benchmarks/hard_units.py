@@ -12,8 +12,6 @@ from scipy.special import expit
 import fanin
 from benchmarks.datasets import SATIMAGE
 from benchmarks.measure import Workspace
-from fanin.flow.choice import route_alone
-from fanin.fpga.families import ICE40
 from fanin.golden.hard.bisection import Bisection, Layer, Layers, train
 from fanin.golden.hard.perceptron import Perceptron, sparse_perceptron
 from fanin.golden.hard.upstart import grow
@@ -123,22 +121,20 @@ def _thermal_perceptron(bits: Any, targets: Any, rng: np.random.Generator) -> Pe
     patterns = np.column_stack([2.0 * bits - 1, np.ones(len(bits))])
     weights = _thermal(patterns, 2.0 * targets - 1, 300, rng.integers(2**31))
     unit = Perceptron(2 * weights[:-1], weights[-1] - weights[:-1].sum())
-    if (unit.fires(bits) != targets).sum() < targets.sum():
-        return unit
-    # A unit can always cut one corner off the cube, which is why the algorithm ends.
-    corner = bits[targets.argmax()]
-    return Perceptron(2.0 * corner - 1, -int(corner.sum()))
+    # The theory takes the best unit, and the thermal rule is poor where few patterns should fire.
+    found = unit, sparse_perceptron(bits, targets, 0, rng)
+    return min(found, key=lambda each: (each.fires(bits) != targets).sum())
 
 
 def growth(workspace: Workspace) -> Iterator[Row]:
     """The units K that learn αN random patterns of N bits. West and Saad's capacity is α / K."""
-    inputs, trials = 50, 5
+    inputs, trials = 50, 3
     learners: dict[str, Any] = {
         "real weights": _thermal_perceptron,
         "whole weights": lambda bits, targets, rng: sparse_perceptron(bits, targets, 0, rng),
     }
     points: dict[str, list[tuple[float, float]]] = {name: [] for name in learners}
-    for load in 1, 2, 4, 8, 16, 32, 64:
+    for load in 1, 2, 4, 8, 16, 32:
         row = {"α": str(load)}
         for name, learner in learners.items():
             counts, learnt = [], 0
@@ -169,25 +165,23 @@ def growth(workspace: Workspace) -> Iterator[Row]:
 def hardware(workspace: Workspace) -> Iterator[Row]:
     """Both kinds by their defaults on iCE40, and the kind lut within the LUTs that upstart took."""
     satimage = SATIMAGE.files(workspace.data)
-    tables = {name: (name, None) for name in ("iris", "wine", "breast_cancer", "digits")}
+    tables = {name: (name, None) for name in ("wine", "breast_cancer", "digits")}
     for name, (rows, test) in (tables | {SATIMAGE.name: satimage}).items():
         luts = None
-        for kind in "upstart", "discrete", "lut":
-            started = time.perf_counter()
+        # On Satimage the kind lut would take as long as all the rest.
+        for kind in ["upstart", "discrete"] + ["lut"] * (test is None):
+            started = time.process_time()
             model = fanin.train(rows, test=test, kind=kind, luts=luts if kind == "lut" else None)
-            seconds = time.perf_counter() - started
+            seconds = time.process_time() - started
             luts = luts or model.training.luts
             design, theory = model.design, model.design.theory
-            # Routing takes far longer than training.
-            routed = route_alone(design, ICE40, 0) if name in ("wine", "digits") else None
             yield {
                 "Data": name,
                 "Kind": kind,
                 "Accuracy": f"{model.evaluation.accuracy:.1%}",
                 "LUTs": f"{model.training.luts:,}",
                 "Cycles": str(design.latency),
-                "Latency": f"{design.latency * routed.period_ns:.0f} ns" if routed else "–",
                 "Equation 2, as trained": f"{theory.estimate.area:,}" if theory else "–",
                 "As built": f"{theory.counted.area:,}" if theory else "–",
-                "Time": f"{seconds:.0f} s",
+                "Training": f"{seconds:.1f} s",
             }

@@ -19,7 +19,6 @@ import fanin
 from benchmarks.datasets import LETTER, SATIMAGE
 from benchmarks.measure import Workspace
 from fanin.data import Dataset, load_test, load_training
-from fanin.flow.choice import route_alone
 from fanin.flow.evaluate import hold_out
 from fanin.flow.export import core_verilog
 from fanin.fpga.families import ICE40
@@ -43,7 +42,14 @@ def _classes(design: Design, X: Any) -> Any:
     return np.array(design.class_labels)[design.ports.output.unpack(np.concatenate(replies))[:, 0]]
 
 
-def _plain_luts(design: Design) -> int:
+def _aimed(estimator: Any, design: Any) -> str:
+    """On the rows that ``verify`` aims at branches and at close votes, which codes hold exactly."""
+    corners = design.corners(np.random.default_rng(0))
+    rows = np.vstack([rows for aim, rows in corners if aim in ("branches", "contests")])
+    return f"{(_classes(design, rows) != estimator.predict(rows)).sum():,} of {len(rows):,}"
+
+
+def _plain_area(design: Design) -> str:
     """The same fields and weights as ``>=``, nested choices, ``+`` and ``>``, with no registers."""
     m, beat = Module(), Signal(design.ports.input.beat_bits)
     value = beat
@@ -51,7 +57,8 @@ def _plain_luts(design: Design) -> int:
         value = named(m, step.logic(m, value))
     value.name = "answer"
     text = verilog.convert(m, top=verilog.CORE, ports=[beat, value])
-    return synthesise(text, ICE40).total.luts
+    area = synthesise(text, ICE40).total
+    return f"{area.luts:,} LUTs and {area.cells.get('SB_CARRY', 0):,} carries"
 
 
 def trees(workspace: Workspace) -> Iterator[dict[str, str]]:
@@ -60,12 +67,9 @@ def trees(workspace: Workspace) -> Iterator[dict[str, str]]:
 
     cases = [
         ("digits", "tree", DecisionTreeClassifier(random_state=0), {}),
-        ("Satimage", "tree", DecisionTreeClassifier(random_state=0), {}),
-        ("digits", "10 trees", forest(10), {}),
-        ("Satimage", "5 trees, depth 6", forest(5, max_depth=6), {}),
-        ("Satimage", "5 trees, depth 6", forest(5, max_depth=6), {"leaf_bits": 4}),
-        ("breast_cancer", "10 trees", forest(10), {}),
-        ("breast_cancer", "10 trees", forest(10), {"input_bits": 8}),
+        ("breast_cancer", "5 trees", forest(5), {}),
+        ("breast_cancer", "5 trees", forest(5), {"input_bits": 8}),
+        ("Satimage", "3 trees, depth 4", forest(3, max_depth=4), {}),
     ]
     for name, title, estimator, options in cases:
         training, testing = _split(workspace, name)
@@ -76,20 +80,17 @@ def trees(workspace: Workspace) -> Iterator[dict[str, str]]:
         design = fanin.convert(estimator, training.X, **options).design
         seconds = time.process_time() - started
         found, area = _classes(design, testing.X), synthesise(core_verilog(design), ICE40).total
-        routed = route_alone(design, ICE40, 0)
         yield {
             "Data": name,
             "Estimator": ", ".join([title, *(f"`{key}={n}`" for key, n in options.items())]),
             "Leaves": f"{len(design.network.values):,}",
             "Test rows that agree": f"{(found == wanted).sum():,} of {len(wanted):,}",
+            "Aimed rows that differ": _aimed(estimator, design),
             "Core's accuracy": f"{(found == testing.y).mean():.1%}",
             "LUTs": f"{area.luts:,}",
-            "Plain Verilog": f"{_plain_luts(design):,}",
+            "Plain Verilog": _plain_area(design),
             "Flip-flops": f"{area.flip_flops:,}",
             "Cycles": str(design.latency),
-            "MHz": "no fit"
-            if isinstance(routed, str)
-            else f"{1000 / routed.period_ns:.0f} ({routed.device})",
             "`convert`": f"{seconds:.2f} s",
         }
 
