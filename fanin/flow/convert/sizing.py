@@ -67,7 +67,7 @@ class Lowering:
         takes = catalogue.lowering_options(self.kind)
         sizes = sized_for(self.family or ICE40, self.board) | {"luts": budget}
         options = {name: size for name, size in sizes.items() if name in takes} | self.options
-        family = self.family and self.family.name
+        family = self.family.name if self.family else None
         model = Model.lowered(self.kind, self.fitted, self.schema, family, options | more)
         if self.board:
             check_room(model.design, self.board)
