@@ -3,7 +3,9 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from fanin.flow.train import Rows, read_rows
 from fanin.golden.hypernet import rules
 from fanin.golden.hypernet.classifier import RULES, HyperNetClassifier
 from fanin.golden.hypernet.network import HyperNet, randomised, wired
+from fanin.golden.hypernet.size import value_bits
 from fanin.golden.hypernet.task import Task
 from fanin.hdl.design import OUTPUT
 
@@ -75,16 +78,22 @@ def _digits(seed: int) -> Rows:
     return read_rows("digits", label=None, test=None, continuous=False, seed=seed)
 
 
+@cache
+def _fitted(rule: str, seed: int) -> tuple[HyperNetClassifier, float]:
+    """And the CPU seconds that it took, once the kernels are compiled."""
+    HyperNetClassifier(rule=rule, epochs=1).fit(np.eye(2), [0, 1])
+    training, started = _digits(seed)[0], time.process_time()
+    fitted = HyperNetClassifier(rule=rule, random_state=seed).fit(training.X, training.y)
+    return fitted, time.process_time() - started
+
+
 def digits(workspace: Workspace) -> Iterator[dict[str, str]]:
     """Each rule at its defaults, on the rows that ``fanin train --seed`` holds out."""
-    HyperNetClassifier(epochs=1).fit(np.eye(2), [0, 1])
     for rule in RULES:
         found = []
         for seed in SEEDS[:1] if rule == "reward-penalty" else SEEDS:
             training, testing, _ = _digits(seed)
-            started = time.process_time()
-            fitted = HyperNetClassifier(rule=rule, random_state=seed).fit(training.X, training.y)
-            seconds = time.process_time() - started
+            fitted, seconds = _fitted(rule, seed)
             found.append([*(fitted.score(part.X, part.y) for part in (training, testing)), seconds])
         trained, held_out, times = np.array(found).T
         yield {
@@ -100,9 +109,10 @@ def fixed_point(workspace: Workspace) -> Iterator[dict[str, str]]:
     for bits in 8, 12, 16:
         golden, integer, errors, bounds, open_rows = [], [], [], [], []
         for seed in SEEDS:
-            training, testing, _ = _digits(seed)
-            fitted = HyperNetClassifier(weight_bits=bits, random_state=seed)
-            design = fanin.Model.from_estimator(fitted.fit(training.X, training.y)).design
+            # On whole-number features, training is the same at every width.
+            testing, fitted = _digits(seed)[1], _fitted("conjugate", seed)[0]
+            usual: Any = fanin.Model.from_estimator(fitted).design
+            design = replace(usual, site_bits=bits, value_bits=value_bits(bits))
             _, expected = design.expect(None, design.encode(testing.X))
             scores = design.ports.probes["scores"].values(expected.exact["scores"])
             wanted = expected.golden["scores"]
