@@ -5,15 +5,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fanin.data.cells import read_words
+from fanin.data.arrays import is_frame
+from fanin.data.cells import cell_text, read_words
 from fanin.data.labels import matcher
 from fanin.data.schema import repeated
 from fanin.data.sources import Source, read_table
-from fanin.data.table import listed
+from fanin.data.table import Table, check_size, listed
 from fanin.errors import InputError
 
 #: A table, or values by attribute: for one record, or in a list for several.
 RecordSource: TypeAlias = Source | Mapping[str, Any] | list[Mapping[str, Any]]
+
+_PRINTED_GAPS = ("nan", "NaN", "NaT", "<NA>")
 
 
 def load_records(
@@ -36,6 +39,10 @@ def load_records(
                 f"{several[0]!r} takes one value. For several, give a list of mappings."
             )
         given = pd.DataFrame(given, dtype=object)
+    if is_frame(given):
+        check_size("DataFrame", *given.shape)
+        # As pandas prints them, so a value is spelt alike in a column of any type.
+        given = given.astype(str).fillna("")
     table = read_table(given, labelled=False, names=attributes)
     table.source = "The values given" if by_name else table.source
     if table.short_row:
@@ -53,6 +60,16 @@ def load_records(
         raise table.error(f"more than one column is named {listed(twice)}. Rename or remove one.")
     columns = {name: [""] * table.height for name in known}
     for position, name in enumerate(names):
-        cells = read_words(table, position)
-        columns[name] = np.array(cells.words, object)[cells.codes].tolist()
+        columns[name] = _cells(table, position, () if is_frame(given) else _PRINTED_GAPS)
     return known, list(zip(*columns.values(), strict=True)), tuple(table.notes)
+
+
+def _cells(table: Table, position: int, gaps: Sequence[str]) -> list[str]:
+    """Of the marks that training takes for gaps, only ``gaps`` are: Nan may be a name."""
+    cells = read_words(table, position)
+    words = np.array(cells.words, object)
+    if not isinstance(table.columns[position], np.ndarray):
+        for code, row in zip(*np.unique(cells.codes, return_index=True), strict=True):
+            word = words[code] or cell_text(table, int(row), position)
+            words[code] = "" if word in gaps else word
+    return list(words[cells.codes])

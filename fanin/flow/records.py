@@ -18,7 +18,7 @@ from fanin.flow.predict import csv_cell, outputs_on
 from fanin.fpga.families import Family
 from fanin.golden.cmm.index import Index, Record
 from fanin.golden.cmm.matrix import COLUMNS, ROWS, Matrix, usual_lines
-from fanin.hdl.cmm.design import MatrixDesign, checked_tables
+from fanin.hdl.cmm.design import MOST_LINES, MatrixDesign, checked_tables
 from fanin.hdl.design import OUTPUT, Design, Stimulus
 from fanin.model import Model
 
@@ -75,6 +75,11 @@ def new_matrix(
 ) -> list[Design]:
     """For :func:`fanin.new`. A matrix that no device of ``family`` holds is never allocated."""
     attributes, held = ((), []) if records is None else _read(records)
+    if len(attributes) > MOST_LINES:
+        raise InputError(
+            f"The table has {len(attributes):,} attributes, and a matrix takes {MOST_LINES}. "
+            "Leave some out."
+        )
     rows, columns = whole_number(rows, "--rows"), whole_number(columns, "--columns")
     lines = usual_lines(rows, len(attributes)) if lines is None else whole_number(lines, "--lines")
     tables = checked_tables(rows, columns, lines)

@@ -12,11 +12,20 @@ from decimal import Context, Decimal
 
 # Not 007, which is more often a code than a number.
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]{1,4})?")
+# ISO 8601. Each library prints a time with its own separator and number of places.
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?:(:\d\d)(\.\d+)?)?(z|[-+]\d\d:\d\d)?")
 
 
 def comparable(cell: str) -> str:
-    """The same text for cells that match: in any case or spacing, and 5.10 as 5.1."""
+    """The same text for cells that match: in any case or spacing, and 5.10 as 5.1.
+
+    A date is the same as its midnight.
+    """
     text = unicodedata.normalize("NFKC", " ".join(cell.split())).casefold()
+    if moment := _MOMENT.fullmatch(text):
+        day, minute, second, fraction, zone = moment.groups("")
+        time = minute + (second or ":00") + fraction.rstrip("0").rstrip(".")
+        return f"{day} {time}{zone.replace('z', '+00:00')}".removesuffix(" 00:00:00")
     if not _NUMBER.fullmatch(text):
         return text
     number = Decimal(text)

@@ -53,6 +53,37 @@ def test_every_way_of_storing_gives_one_matrix(empty, parts):
         assert np.array_equal(index.matrix.weights, parts.design.index.matrix.weights)
 
 
+@pytest.mark.parametrize(("form", "long"), [("frame", 2**60), ("parquet", 2**50)])
+def test_a_value_of_any_type_finds_its_own_record(form, long, tmp_path):
+    table = pd.DataFrame(
+        {
+            "single": np.array([0.123, 0.7, np.nan], np.float32),
+            "day": pd.to_datetime(["2021-08-01", "2021-08-02", None]),
+            "time": pd.to_datetime(["2021-08-01 00:00", "2021-08-01 10:30", None]),
+            "long": pd.array([long + 1, long, None], "Int64"),
+            "name": ["Nan", "?", None],
+        }
+    )
+    table.to_parquet(tmp_path / "table.parquet")
+    model = fanin.new("cmm", records=table if form == "frame" else tmp_path / "table.parquet")
+    for name in table:
+        assert pairs(fanin.query(model, [{name: table[name][n]} for n in (0, 1)])) == [
+            (0, 0),
+            (1, 1),
+        ]
+    assert fanin.query(model, {"day": "2021-08-02"}).numbers == (1,)
+    assert model.design.index.records[2] == ("",) * 5
+    estimated = fanin.MatrixMemory().fit(table).index_.matrix
+    assert np.array_equal(estimated.weights, model.design.index.matrix.weights)
+
+
+def test_a_word_that_training_takes_for_a_gap_is_a_value(tmp_path):
+    (tmp_path / "people.csv").write_text("name,town\nNan,Ely\nAda,Ely\n,Ely\nN/A,Rye\n")
+    model = fanin.new("cmm", records=tmp_path / "people.csv")
+    assert [name for name, _ in model.design.index.records] == ["Nan", "Ada", "", "N/A"]
+    assert fanin.query(model, {"name": "nan", "town": "Ely"}).numbers == (0,)
+
+
 def test_the_rtl_stores_and_recalls(empty, parts):
     assert modelfile.dumps(fanin.store(empty, PARTS, on="rtl")) == modelfile.dumps(parts)
     assert pairs(fanin.query(parts, QUERIES, on="rtl")) == FOUND
@@ -118,6 +149,7 @@ def test_text_stays_text(empty):
         ({"rows": 500}, InputError, "power of two, not 500"),
         ({"columns": 40}, InputError, "multiple of 32 up to 4,096, not 40"),
         ({"lines": 97}, InputError, "from 2 to 96 --lines, not 97"),
+        ({"records": np.zeros((2, 97))}, InputError, "97 attributes, and a matrix takes 96"),
         ({"winners": 0}, InputError, "at least 1, not 0"),
         ({"lines": 3, "records": PARTS}, InputError, "4 attributes for 3 lines"),
     ],

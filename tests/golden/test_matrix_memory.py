@@ -45,7 +45,14 @@ def test_codes_have_their_weight_and_use_every_bit_alike():
 
 @pytest.mark.parametrize(
     "same",
-    [("5.1", "5.10", "+51e-1"), ("100", "1E2", "100."), ("0", "-0.0"), ("Größe  x", " GRÖSSE X")],
+    [
+        ("5.1", "5.10", "+51e-1"),
+        ("100", "1E2", "100."),
+        ("0", "-0.0"),
+        ("Größe  x", " GRÖSSE X"),
+        ("2021-08-01", "2021-08-01 00:00", "2021-08-01T00:00:00.000000"),
+        ("2021-08-01T10:20:30.5Z", "2021-08-01 10:20:30.500+00:00"),
+    ],
 )
 def test_spellings_of_one_value_match(same):
     assert len(set(map(comparable, same))) == 1
@@ -53,6 +60,9 @@ def test_spellings_of_one_value_match(same):
 
 def test_different_values_do_not():
     values = ["7", "007", "70", "-7", "1" * 40, "1" * 39 + "2", "a", "a."]
+    values += [
+        f"2021-08-01 {time}" for time in ("", "00:00Z", "00:00:10", "00:00:01", "00:00:00.1")
+    ]
     assert len(set(map(comparable, values))) == len(values)
 
 
