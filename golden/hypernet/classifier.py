@@ -16,6 +16,7 @@ from fanin.golden.hypernet import rules
 from fanin.golden.hypernet.network import HyperNet, randomised, wired
 from fanin.golden.hypernet.size import MAX_HIDDEN, MAX_SITES, SITE_BITS, Size, value_bits
 from fanin.golden.hypernet.task import Task
+from fanin.golden.outliers import usual_range
 from fanin.golden.quantiser import Quantiser
 from fanin.golden.ram.estimator import check_whole
 from fanin.golden.ram.room import Room
@@ -176,6 +177,7 @@ def _field(column: NDArray[Any], site_bits: int) -> tuple[Quantiser, float]:
     low, high = float(column.min()), float(column.max())
     if max(-low, high) > 1e300:
         raise InputError(f"Values must lie within ±1e300, not {max(low, high, key=abs):g}")
+    low, high = usual_range(column)
     if high == low or (high - low < _WIDEST_WHOLE and (column == np.floor(column)).all()):
         top = max(int(high - low), 1)
         return Quantiser(top.bit_length(), low), float(1 << (top - 1).bit_length())

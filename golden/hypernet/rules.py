@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fanin.errors import InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.hypernet import cubes
 from fanin.golden.hypernet.network import HyperNet, sigmoid
@@ -14,6 +15,7 @@ from fanin.golden.hypernet.task import Task
 SUFFICIENT_FALL = 1 / 3
 
 _LEAST_STEP, _GREATEST_STEP = 2.0**-40, 2.0**40
+_DIVERGED = 2.0**40
 
 
 def reward_penalty(
@@ -54,7 +56,12 @@ def reward_penalty(
 def gradient_descent(network: HyperNet, task: Task, *, rate: float) -> Iterator[HyperNet]:
     """ΔS = −α·S̄, with the gradient of all the rows."""
     while True:
-        network = network.with_sites(network.sites - rate * task.gradient(network))
+        sites = network.sites - rate * task.gradient(network)
+        if not abs(sites).max() < _DIVERGED * network.rho:
+            raise InputError(
+                f"Gradient descent diverged at a rate of {rate:g}. Give a smaller --learning-rate."
+            )
+        network = network.with_sites(sites)
         yield network
 
 

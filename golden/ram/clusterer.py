@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanin import progress
 from fanin.errors import FitError, choose
-from fanin.golden.arrays import Booleans
+from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.estimator import ROW_FORM
+from fanin.golden.outliers import usual_range
 from fanin.golden.ram import solnn
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import SizedEstimator, check_whole
@@ -21,7 +22,15 @@ from fanin.golden.ram.sampling import QuantileSampler, UniformSampler
 from fanin.golden.ram.solnn import Solnn
 from fanin.golden.ram.trials import Trials
 
-_SAMPLERS = {"uniform": UniformSampler, "quantile": QuantileSampler}
+
+class _UsualSampler(UniformSampler):
+    """Divides each feature's usual range evenly. A stray value would leave the rest one height."""
+
+    def _range(self) -> Integers:
+        return self._codes(np.array([usual_range(column) for column in self._X.T]).T)
+
+
+_SAMPLERS = {"uniform": _UsualSampler, "quantile": QuantileSampler}
 _MOST_UNASKED = 10
 _USUAL_TUPLE_SIZE, _USUAL_ADDRESS_BITS = 6, 8
 _WIRINGS, _COPIES = 8, 6
@@ -194,13 +203,13 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
     ) -> Addressing:
         size = self.tuple_size or min(_USUAL_TUPLE_SIZE, sampler.retina)
         sizes = size, self.address_bits or min(size, _USUAL_ADDRESS_BITS)
+        solnn.check_depth(min(sizes))
         word = Tables(1, 1, int(clusters * self.counter_bits), int(2 * clusters))
         nodes, seed = self.nodes or self._most_nodes, int(rng.integers(2**31))
         addressing, _ = self._trials([sampler], [word], nodes, seed, sizes)[0]
         # The trials hold several sets of tables at once.
         held = _COPIES * word.word_bytes
         machine().require(Tables(addressing.nodes, addressing.address_bits, word.word_bits, held))
-        solnn.check_depth(addressing.address_bits)
         return addressing
 
     def _empty(self, addressing: Addressing, clusters: int) -> Solnn:

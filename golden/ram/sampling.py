@@ -97,9 +97,13 @@ class UniformSampler(Sampler):
 
     def _cuts(self, shares: Floats) -> Integers:
         """The least code above each share of each feature, as shares × features."""
-        spans = self._high - self._low + 1
-        cuts: Integers = self._low + np.round(np.outer(shares, spans)).astype(np.int64)
+        low, high = self._range()
+        cuts: Integers = low + np.round(np.outer(shares, high - low + 1)).astype(np.int64)
         return cuts
+
+    def _range(self) -> Integers:
+        """The first and the last code of what is divided, for each feature."""
+        return np.array([self._low, self._high])
 
     def _least(self, cuts: Integers) -> Floats:
         alike = defaultdict(list)

@@ -90,8 +90,8 @@ class Trials:
                 return
 
     def _merit(self, outcome: Outcome) -> tuple[float, ...]:
-        """Of radii that do equally well, the smallest is surest to do so again from empty."""
-        return 0 if self._radius else outcome.found, outcome.tightness, -outcome.network.radius
+        """Of radii that do equally well, the largest leaves the fewest rows outside."""
+        return 0 if self._radius else outcome.found, outcome.tightness, outcome.network.radius
 
     def _tightness(self, labels: NDArray[np.intp]) -> float:
         """The variance between clusters over that within. Sums of heights are exact."""

@@ -167,6 +167,16 @@ def test_whole_columns_keep_a_scale_of_one_and_constant_ones_are_not_read():
     assert set(fitted.network_.hidden.inputs.ravel()) == {0, 1, 3, 4}
 
 
+@pytest.mark.parametrize("stray", [-1e6, 99])
+def test_a_stray_value_does_not_hide_its_feature(stray):
+    X = np.random.default_rng(0).random((200, 3))
+    y = X[:, 0] > 0.5
+    X[0, 0], y[0] = stray, stray > 0
+    fitted = HyperNetClassifier(epochs=30).fit(X[::2], y[::2])
+    assert fitted.score(X[1::2], y[1::2]) > 0.95
+    assert fitted.predict(X[:1]) == y[0]
+
+
 def test_the_hidden_layer_shrinks_to_suit_a_device():
     X, y = np.random.default_rng(0).random((40, 64)), np.arange(40)
     units = [
@@ -191,6 +201,7 @@ def test_the_hidden_layer_shrinks_to_suit_a_device():
         ({"epochs": 0}, InputError, "epochs must be"),
         ({"rule": "adam"}, InputError, "no rule 'adam'"),
         ({"learning_rate": 0.1}, InputError, "searches for its own step"),
+        ({"rule": "gradient", "learning_rate": 1e12}, InputError, r"diverged at a rate of 1e\+12"),
         ({"rho": math.nan}, InputError, "rho must be"),
         ({"weight_bits": 40}, InputError, "from 6 to 20, not 40"),
     ],

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris, make_blobs
@@ -9,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fanin import SolnnClusterer
 from fanin.errors import FitError, InputError
 from fanin.fpga.families import UP5K
+from fanin.golden.ram.room import machine
 from fanin.golden.ram.solnn import Solnn
 from tests.golden.test_ram_networks import TWO, column
 
@@ -79,6 +82,17 @@ def test_it_finds_how_many_clusters_there_are():
     assert adjusted_rand_score(y, labels) == 1
 
 
+def test_the_radius_that_is_chosen_holds_the_rows_of_clear_clusters():
+    X, _ = blobs()
+    assert SolnnClusterer(clusters=4).fit(X).outside(X).mean() < 0.02
+
+
+def test_a_stray_value_does_not_hide_its_feature():
+    X, y = blobs()
+    X[0, 0] = 1e4
+    assert adjusted_rand_score(y, SolnnClusterer(clusters=4).fit_predict(X)) > 0.95
+
+
 def test_a_smaller_radius_makes_more_clusters():
     X, _ = blobs()
     fits = [SolnnClusterer(radius=radius, epochs=1).fit(X) for radius in (1, 0.25, 0.03)]
@@ -101,7 +115,15 @@ def test_a_rare_cluster_outside_the_trials_rows_is_found():
     X = np.random.default_rng(0).random((40_000, 2))
     X[-1] = 9
     labels = SolnnClusterer(radius=0.3, nodes=8, epochs=1).fit_predict(X)
-    assert np.bincount(labels).tolist() == [39_999, 1]
+    assert np.flatnonzero(labels == labels[-1]).tolist() == [39_999]
+
+
+def test_tables_too_large_for_the_machine_are_refused(monkeypatch):
+    monkeypatch.setattr(
+        "fanin.golden.ram.clusterer.machine", lambda: replace(machine(), size=2**20)
+    )
+    with pytest.raises(FitError, match="and 1 MiB is half of this machine's memory"):
+        SolnnClusterer(clusters=10, nodes=32, tuple_size=10, address_bits=10).fit(blobs()[0])
 
 
 def test_later_rows_found_a_cluster_of_their_own():
@@ -122,7 +144,7 @@ def test_later_rows_found_a_cluster_of_their_own():
         ({"counter_bits": 1}, InputError, "from 2 to 8, not 1"),
         ({"code": "cmac"}, InputError, "no code 'cmac'"),
         ({"tuple_size": 12, "address_bits": 12}, InputError, "4,096 entries.*limit is 1,024"),
-        ({"clusters": 256, "nodes": 4096, "tuple_size": 24, "address_bits": 24}, FitError, "MiB"),
+        ({"tuple_size": 24, "address_bits": 24}, InputError, "Give --address-bits 10 or fewer"),
         ({"clusters": 10, "nodes": 30, "ram": [UP5K.ram]}, FitError, "62 block RAMs.*--nodes 14"),
         ({"luts": 50}, FitError, "One node takes about 108 LUTs"),
     ],
