@@ -34,6 +34,7 @@ write_json top.json
 """
 _SEEDS = 3
 _CROWDED = 0.35
+_FAST_HZ = 100e6
 # Fmax moves by about this much from seed to seed.
 _NEAR_MISS = 0.85
 _SEEDS_FOR_A_NEAR_MISS = 4
@@ -200,9 +201,10 @@ class Target:
             return max(routing.fmax_mhz for routing, _ in found) * 1e6 / self.clock_hz
 
         # On a crowded device router2 is many times quicker, at a cost in Fmax that a board's
-        # clock can usually spare.
+        # clock can usually spare. A fast clock cannot, and router2 may then never converge.
         crowded = self.cells_used() > _CROWDED * self.device.luts
-        for router in ("router2", "router1") if crowded else ("router1",):
+        hasty = crowded and self.clock_hz < _FAST_HZ
+        for router in ("router2", "router1") if hasty else ("router1",):
             if share(found := route_each(0, seeds, router)) >= 1:
                 break
         if _NEAR_MISS <= share(found) < 1 and seeds < _SEEDS_FOR_A_NEAR_MISS:

@@ -118,6 +118,17 @@ def test_only_a_near_miss_gets_more_seeds(monkeypatch, speeds, tried):
     assert (len(found), found[0][0].fmax_mhz) == (tried, max(speeds))
 
 
+@pytest.mark.parametrize(("clock_hz", "router"), [(25e6, "router2"), (100e6, "router1")])
+def test_a_crowded_device_gets_the_quick_router_at_a_slow_clock(monkeypatch, clock_hz, router):
+    def route(target, seed, router):
+        return Routing("device", 120, 1, 1, seed, router), None
+
+    monkeypatch.setattr(Target, "route", route)
+    monkeypatch.setattr(Target, "cells_used", lambda _: 20_000)
+    monkeypatch.setattr(Target, "_check_fit", lambda _: None)
+    assert Target("", None, ECP5.devices[0], clock_hz).routings(0, 1)[0][0].router == router
+
+
 def test_run_pipelines_the_top_for_the_plls_clock(tmp_path):
     model = model_of(random_design(classes=2, nodes=2, logic_depth=None))
     report = fanin.run(model, tmp_path, board="ulx3s-12f", clock=50)
