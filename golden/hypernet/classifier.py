@@ -180,6 +180,8 @@ def _field(column: NDArray[Any], site_bits: int) -> tuple[Quantiser, float]:
     low, high = usual_range(column)
     if high == low or (high - low < _WIDEST_WHOLE and (column == np.floor(column)).all()):
         top = max(int(high - low), 1)
-        return Quantiser(top.bit_length(), low), float(1 << (top - 1).bit_length())
+        whole = 1 << (top - 1).bit_length()
+        # A value that saturates has a z of 1. From a byte up, the code below that is near enough.
+        return Quantiser((whole if whole < 256 else top).bit_length(), low), float(whole)
     bits, span = value_bits(int(site_bits)), max(high - low, 1e-290) * _ROOM_AT_THE_TOP
     return Quantiser(bits, low, span / 2**bits), span

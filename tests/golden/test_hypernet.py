@@ -177,6 +177,13 @@ def test_a_stray_value_does_not_hide_its_feature(stray):
     assert fitted.predict(X[:1]) == y[0]
 
 
+def test_a_whole_number_that_saturates_has_the_same_z_from_its_code():
+    X = np.array([[0.0], [1], [2], [3], [99]])
+    fitted = HyperNetClassifier(epochs=1).fit(X[:4], [0, 0, 1, 1])
+    z = np.minimum(fitted.quantisers_[0].codes(X) / fitted.network_.span, 1)
+    assert (z[-2:].tolist(), fitted.network_.z(X)[0, -2:].tolist()) == ([3 / 4, 1], [3 / 4, 1])
+
+
 def test_the_hidden_layer_shrinks_to_suit_a_device():
     X, y = np.random.default_rng(0).random((40, 64)), np.arange(40)
     units = [
