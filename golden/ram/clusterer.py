@@ -37,6 +37,8 @@ _WIRINGS, _COPIES = 8, 6
 _SCOUTS, _SCOUT_NODES = 2, 48
 # Of silhouettes this close, the one with more clusters tells more.
 _NEAR_TIE = 0.03
+# Many of the core's flip-flops take a cell to themselves, and a device that full may not route.
+_SHARE_OF_ROOM = 0.75
 _MOST_EPOCHS = 10_000
 _MOST_TRIAL_ROWS, _FEWEST_TRIAL_ROWS, _MOST_TRIAL_CELLS = 2000, 200, 4_000_000
 
@@ -206,6 +208,8 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
         solnn.check_depth(min(sizes))
         word = Tables(1, 1, int(clusters * self.counter_bits), int(2 * clusters))
         nodes, seed = self.nodes or self._most_nodes, int(rng.integers(2**31))
+        if self.room and not (self.nodes or self.luts):
+            nodes = min(nodes, max(int(_SHARE_OF_ROOM * self.room / self._node_luts(word)), 1))
         addressing, _ = self._trials([sampler], [word], nodes, seed, sizes)[0]
         # The trials hold several sets of tables at once.
         held = _COPIES * word.word_bytes

@@ -126,6 +126,11 @@ def test_tables_too_large_for_the_machine_are_refused(monkeypatch):
         SolnnClusterer(clusters=10, nodes=32, tuple_size=10, address_bits=10).fit(blobs()[0])
 
 
+def test_a_device_is_left_room_to_route_and_a_budget_is_spent():
+    fits = (SolnnClusterer(clusters=2, epochs=1, **{name: 2160}) for name in ("room", "luts"))
+    assert [each.fit(blobs()[0]).network_.addressing.nodes for each in fits] == [15, 20]
+
+
 def test_later_rows_found_a_cluster_of_their_own():
     X, y = blobs()
     clusterer = SolnnClusterer(radius=0.25, epochs=1).partial_fit(X[y < 3])
