@@ -16,6 +16,7 @@ from fanin.golden.hypernet import rules
 from fanin.golden.hypernet.network import HyperNet, randomised, wired
 from fanin.golden.hypernet.size import MAX_HIDDEN, MAX_SITES, SITE_BITS, Size, value_bits
 from fanin.golden.hypernet.task import Task
+from fanin.golden.outliers import usual_range
 from fanin.golden.quantiser import Quantiser
 from fanin.golden.ram.estimator import check_whole
 from fanin.golden.ram.room import Room
@@ -176,8 +177,11 @@ def _field(column: NDArray[Any], site_bits: int) -> tuple[Quantiser, float]:
     low, high = float(column.min()), float(column.max())
     if max(-low, high) > 1e300:
         raise InputError(f"Values must lie within ±1e300, not {max(low, high, key=abs):g}")
+    low, high = usual_range(column)
     if high == low or (high - low < _WIDEST_WHOLE and (column == np.floor(column)).all()):
         top = max(int(high - low), 1)
-        return Quantiser(top.bit_length(), low), float(1 << (top - 1).bit_length())
+        whole = 1 << (top - 1).bit_length()
+        # A value that saturates has a z of 1. From a byte up, the code below that is near enough.
+        return Quantiser((whole if whole < 256 else top).bit_length(), low), float(whole)
     bits, span = value_bits(int(site_bits)), max(high - low, 1e-290) * _ROOM_AT_THE_TOP
     return Quantiser(bits, low, span / 2**bits), span

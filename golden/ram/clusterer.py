@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanin import progress
 from fanin.errors import FitError, choose
-from fanin.golden.arrays import Booleans
+from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.estimator import ROW_FORM
+from fanin.golden.outliers import usual_range
 from fanin.golden.ram import solnn
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import SizedEstimator, check_whole
@@ -21,13 +22,23 @@ from fanin.golden.ram.sampling import QuantileSampler, UniformSampler
 from fanin.golden.ram.solnn import Solnn
 from fanin.golden.ram.trials import Trials
 
-_SAMPLERS = {"uniform": UniformSampler, "quantile": QuantileSampler}
+
+class _UsualSampler(UniformSampler):
+    """Divides each feature's usual range evenly. A stray value would leave the rest one height."""
+
+    def _range(self) -> Integers:
+        return self._codes(np.array([usual_range(column) for column in self._X.T]).T)
+
+
+_SAMPLERS = {"uniform": _UsualSampler, "quantile": QuantileSampler}
 _MOST_UNASKED = 10
 _USUAL_TUPLE_SIZE, _USUAL_ADDRESS_BITS = 6, 8
 _WIRINGS, _COPIES = 8, 6
 _SCOUTS, _SCOUT_NODES = 2, 48
 # Of silhouettes this close, the one with more clusters tells more.
 _NEAR_TIE = 0.03
+# Many of the core's flip-flops take a cell to themselves, and a device that full may not route.
+_SHARE_OF_ROOM = 0.75
 _MOST_EPOCHS = 10_000
 _MOST_TRIAL_ROWS, _FEWEST_TRIAL_ROWS, _MOST_TRIAL_CELLS = 2000, 200, 4_000_000
 
@@ -194,13 +205,15 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
     ) -> Addressing:
         size = self.tuple_size or min(_USUAL_TUPLE_SIZE, sampler.retina)
         sizes = size, self.address_bits or min(size, _USUAL_ADDRESS_BITS)
+        solnn.check_depth(min(sizes))
         word = Tables(1, 1, int(clusters * self.counter_bits), int(2 * clusters))
         nodes, seed = self.nodes or self._most_nodes, int(rng.integers(2**31))
+        if self.room and not (self.nodes or self.luts):
+            nodes = min(nodes, max(int(_SHARE_OF_ROOM * self.room / self._node_luts(word)), 1))
         addressing, _ = self._trials([sampler], [word], nodes, seed, sizes)[0]
         # The trials hold several sets of tables at once.
         held = _COPIES * word.word_bytes
         machine().require(Tables(addressing.nodes, addressing.address_bits, word.word_bits, held))
-        solnn.check_depth(addressing.address_bits)
         return addressing
 
     def _empty(self, addressing: Addressing, clusters: int) -> Solnn:
