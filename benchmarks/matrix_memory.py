@@ -83,7 +83,7 @@ def search(_: Workspace) -> Iterator[dict[str, str]]:
             queries = [(f"g{group}",) * asked + ("",) * (3 - asked) for group in range(_GROUPS)]
             cues = index.cues(queries)
             levels, codes = index.matrix.recall(cues)
-            found = list(map(index.search, queries, levels, codes))
+            found = list(map(index.search, queries, levels, codes, strict=True))
             wanted = np.arange(shared).reshape(_GROUPS, matches)
             missed = sum(len(set(a) - set(b.numbers)) for a, b in zip(wanted, found, strict=True))
 

@@ -7,6 +7,7 @@ import re
 import sys
 import textwrap
 import typing
+from annotationlib import Format
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
@@ -52,7 +53,7 @@ def syntax(thing: Any) -> Any:
 
 def call(name: str, function: Any) -> str:
     """Defaults are values, and the result's type is as written, so no Python prints another."""
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.STRING)
     bare = [
         each.replace(annotation=each.empty)
         for each in signature.parameters.values()

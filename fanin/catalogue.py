@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from annotationlib import Format
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,5 +86,7 @@ def kind_of(estimator: object) -> str | None:
 
 def lowering_options(kind: str) -> dict[str, Any]:
     """The options that shape a kind's hardware and not its training, with their defaults."""
-    parameters = inspect.signature(design_class(kind).lower).parameters.values()
+    # As text, since annotations name estimators that are not imported.
+    signature = inspect.signature(design_class(kind).lower, annotation_format=Format.STRING)
+    parameters = signature.parameters.values()
     return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}

@@ -1,9 +1,6 @@
 """The errors that a user can act on. Each carries the command line's exit status."""
 
 from collections.abc import Mapping
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class FaninError(Exception):
@@ -38,7 +35,7 @@ class LinkError(FaninError):
     status = 1
 
 
-def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+def choose[T](kind: str, name: str, choices: Mapping[str, T]) -> T:
     """``choices[name]`` in any case, or an error that lists them."""
     if name.lower() not in choices:
         raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(choices)}.")

@@ -84,7 +84,7 @@ def load(path: PathLike) -> Model:
         if hashlib.sha256(body).hexdigest() != header.get("sha256"):
             raise InputError("its checksum does not match, so it was damaged or edited")
         return Model(**vars(_validator(str(header.get("kind"))).validate_json(body)))
-    except (gzip.BadGzipFile, EOFError, zlib.error, json.JSONDecodeError, UnicodeError):
+    except gzip.BadGzipFile, EOFError, zlib.error, json.JSONDecodeError, UnicodeError:
         cause = "it is another kind of file, or is damaged or cut short"
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from None

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Advance = Callable[[int], None]
 
-_display: "Progress | None" = None
+_display: Progress | None = None
 _listeners: list[list[str]] = []
 _hidden = ContextVar("hidden", default=False)
 
@@ -80,7 +80,7 @@ def step(description: str, total: int | None = None) -> Iterator[Advance]:
 
 
 @contextmanager
-def _bar(display: "Progress", description: str, total: int | None) -> Iterator[Advance]:
+def _bar(display: Progress, description: str, total: int | None) -> Iterator[Advance]:
     task = display.add_task(description, total=total)
     try:
         yield lambda amount: display.advance(task, amount)

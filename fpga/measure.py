@@ -26,7 +26,7 @@ class Measurement:
     routing: Routing | None
 
     @classmethod
-    def routed(cls, core: Netlist, routing: Routing) -> "Measurement":
+    def routed(cls, core: Netlist, routing: Routing) -> Measurement:
         return cls(routing.device, core.total.size, 1000 / routing.fmax_mhz, routing)
 
     @property

@@ -83,7 +83,7 @@ class Port:
     def _takes(self, baud: int) -> bool:
         try:
             self._serial.baudrate = baud
-        except (ValueError, OSError, OverflowError, termios.error):
+        except ValueError, OSError, OverflowError, termios.error:
             return False
         return True
 

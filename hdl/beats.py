@@ -32,7 +32,7 @@ class Field:
     lsb: int = 0
 
     @property
-    def span(self) -> "slice[int, int, None]":
+    def span(self) -> slice[int, int, None]:
         return slice(self.lsb, self.lsb + self.width)
 
 
@@ -134,7 +134,7 @@ class Stream:
         return self.named(np.frombuffer(beat.to_bytes(self.beat_bytes, "little"), np.uint8))
 
     @cached_property
-    def _data(self) -> "_Packer":
+    def _data(self) -> _Packer:
         return _Packer(self.fields, self.beat_bytes)
 
 

@@ -32,7 +32,7 @@ class Word:
     low: int
     high: int
     error: float = 0.0
-    operands: tuple["Word", ...] = ()
+    operands: tuple[Word, ...] = ()
     rule: Callable[..., Any] | None = None
     #: Levels of logic: 1, or 0 for mere wiring.
     cost: int = 1
@@ -51,12 +51,12 @@ class Word:
         """The greatest magnitude of its value."""
         return math.ldexp(max(-self.low, self.high), -self.fraction)
 
-    def shifted(self, places: int) -> "Word":
+    def shifted(self, places: int) -> Word:
         """Times 2^``places``."""
         error = math.ldexp(self.error, places)
         return Word(self.fraction - places, self.low, self.high, error, (self,), _same, 0)
 
-    def at(self, fraction: int) -> "Word":
+    def at(self, fraction: int) -> Word:
         """With that many fraction bits, rounding down if there were more."""
         drop = self.fraction - fraction
 
@@ -66,11 +66,11 @@ class Word:
         error = self.error + max(2.0**-fraction - 2.0**-self.fraction, 0)
         return Word(fraction, move(self.low), move(self.high), error, (self,), move, 0)
 
-    def within(self, fraction: int) -> "Word":
+    def within(self, fraction: int) -> Word:
         """With at most that many fraction bits."""
         return self.at(fraction) if self.fraction > fraction else self
 
-    def __add__(self, other: "Word") -> "Word":
+    def __add__(self, other: Word) -> Word:
         if other is ZERO or self is ZERO:
             return self if other is ZERO else other
         fine, coarse = sorted((self, other), key=lambda word: -word.fraction)
@@ -83,14 +83,14 @@ class Word:
 
         return Word(fine.fraction, low, high, self.error + other.error, (fine, coarse), add)
 
-    def __sub__(self, other: "Word") -> "Word":
+    def __sub__(self, other: Word) -> Word:
         if other is ZERO:
             return self
         a, b = _aligned(self, other)
         bounds = a.low - b.high, a.high - b.low
         return Word(a.fraction, *bounds, a.error + b.error, (a, b), lambda a, b: a - b)
 
-    def __mul__(self, other: "Word") -> "Word":
+    def __mul__(self, other: Word) -> Word:
         """A row for each bit of the narrower word. No multiplier block is needed or inferred."""
         if self is ZERO or other is ZERO:
             return ZERO
@@ -107,7 +107,7 @@ class Word:
             product.at(wide.fraction + narrow.fraction), low=min(ends), high=max(ends), error=error
         )
 
-    def times(self, constant: float, bits: int) -> "Word":
+    def times(self, constant: float, bits: int) -> Word:
         """Times ``constant`` rounded to ``bits`` significant bits, by shifts and adders."""
         if not constant or self is ZERO:
             return ZERO
@@ -122,15 +122,15 @@ class Word:
         product = product.at(self.fraction + fraction - terms[0][0])
         return replace(product, low=ends[0], high=ends[1], error=error)
 
-    def bit(self, place: int) -> "Word":
+    def bit(self, place: int) -> Word:
         return Word(0, 0, 1, 0.0, (self,), lambda code: code >> place & 1, 0)
 
-    def only_if(self, condition: "Word") -> "Word":
+    def only_if(self, condition: Word) -> Word:
         """This word where the bit ``condition`` is 1, and elsewhere 0."""
         bounds = min(self.low, 0), max(self.high, 0)
         return Word(self.fraction, *bounds, self.error, (self, condition), lambda a, c: a & -c)
 
-    def above(self, other: "Word") -> "Word":
+    def above(self, other: Word) -> Word:
         """The bit that says this word is the greater. Its error is that of the difference."""
         difference = other - self
         return Word(0, 0, 1, difference.error, (difference,), lambda code: (code < 0) & 1, 0)

@@ -44,7 +44,7 @@ class SimulatedLine:
         try:
             self._channel.sendall(_REQUEST.pack(step, len(data)) + data)
             self.queued, led, count = _REPLY.unpack(self._incoming.read(_REPLY.size))
-        except (OSError, struct.error):
+        except OSError, struct.error:
             raise ToolError(self._child.describe("stopped before its end")) from None
         self.cycles, self.led, self.heard = self.cycles + step, bool(led), self.heard + count
         return self._incoming.read(count)

@@ -32,7 +32,7 @@ class Simulation:
     def __init__(
         self,
         child: process.Child,
-        channel: "Connection[Any, Any]",
+        channel: Connection[Any, Any],
         ports: Ports,
         once: dict[str, int],
     ) -> None:
@@ -82,7 +82,7 @@ class Simulation:
     def _talking(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self._child.wait_for(self._child.has_exited, 10)
             raise ToolError(self._child.describe("stopped before its end")) from None
 

@@ -80,7 +80,7 @@ def train(
         _give_model(reply, model, output)
 
 
-def _give_model(reply: Reply, model: "fanin.Model", output: Path) -> None:
+def _give_model(reply: Reply, model: fanin.Model, output: Path) -> None:
     facts = {"model": output, "summary": model.design.summary, "family": model.family}
     reply.give(
         facts | {"training": model.training, "evaluation": model.evaluation},

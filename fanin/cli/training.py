@@ -3,15 +3,13 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Option
 
 from fanin.catalogue import ESTIMATORS
 from fanin.cli.options import Effort, FanIn, Label, given
 from fanin.errors import InputError
-
-F = TypeVar("F", bound=Callable[..., None])
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -93,7 +91,7 @@ _OPTIONS = {
 }
 
 
-def with_training(command: F) -> F:
+def with_training[F: Callable[..., None]](command: F) -> F:
     """Show Typer these options in place of the command's ``**training``."""
     own = list(inspect.signature(command).parameters.values())[:-1]
     options = {n: option for n, option in _OPTIONS.items() if n not in command.__annotations__}

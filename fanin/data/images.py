@@ -5,7 +5,7 @@ import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from fanin.data.table import reading
 from fanin.errors import InputError, counted
 from fanin.golden.pcnn.neuron import MAX_BANDS
 
-ImageSource: TypeAlias = str | os.PathLike[str] | NDArray[Any]
+type ImageSource = str | os.PathLike[str] | NDArray[Any]
 
 MAX_SAMPLES = 2**28
 
@@ -130,14 +130,14 @@ def _read_tiff(path: Path) -> tuple[NDArray[Any], Any, tuple[Any, ...]] | None:
     # It complains of no-data values that it cannot parse, which are parsed here instead.
     logging.getLogger("tifffile").setLevel(logging.ERROR)
     with tifffile.TiffFile(path) as file:
-        series = file.series[0]
-        page, axes = series.keyframe, series.get_axes(False)
+        series = file.series(squeeze=False)[0]
+        page, axes = series.keyframe, series.axes
         if page.photometric in (tifffile.PHOTOMETRIC.SEPARATED, tifffile.PHOTOMETRIC.YCBCR):
             return None
-        sizes = dict(zip(axes, series.get_shape(False), strict=True))
+        sizes = dict(zip(axes, series.shape, strict=True))
         shape = sizes["Y"], sizes["X"], series.size // (sizes["Y"] * sizes["X"])
         _check_shape(str(path), shape)
-        whole = series.asarray().reshape(series.get_shape(False))
+        whole = series.asarray().reshape(series.shape)
         pixels = np.moveaxis(whole, (axes.index("Y"), axes.index("X")), (0, 1)).reshape(shape)
         tags = [page.tags[code] for code in _GEO_TAGS if code in page.tags]
         geo = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags)

@@ -1,7 +1,7 @@
 """Tables as records: every cell as text, with no label, and with gaps allowed."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from fanin.data.table import Table, check_size, listed
 from fanin.errors import InputError
 
 #: A table, or values by attribute: for one record, or in a list for several.
-RecordSource: TypeAlias = Source | Mapping[str, Any] | list[Mapping[str, Any]]
+type RecordSource = Source | Mapping[str, Any] | list[Mapping[str, Any]]
 
 _PRINTED_GAPS = ("nan", "NaN", "NaT", "<NA>")
 

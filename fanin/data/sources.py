@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from fanin.errors import InputError
 if TYPE_CHECKING:
     import pandas
 
-Source: TypeAlias = Union[str, os.PathLike[str], "pandas.DataFrame", tuple[Any, Any], NDArray[Any]]
+type Source = str | os.PathLike[str] | pandas.DataFrame | tuple[Any, Any] | NDArray[Any]
 
 SAMPLES = ("digits", "wine", "iris", "breast_cancer", "diabetes")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ MAX_CLASSES = 256
 MAX_CATEGORIES = 256
 
 #: One column: a NumPy array of numbers, or an Arrow array of strings with no nulls.
-Cells: TypeAlias = Any
-Mask: TypeAlias = NDArray[np.bool_]
+type Cells = Any
+type Mask = NDArray[np.bool_]
 
 
 @dataclass(eq=False)
@@ -107,7 +107,7 @@ def reading(source: str, form: str) -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into a message."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except PermissionError:
         raise InputError(f"{source}: permission to read it was denied. Check its mode.") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from fanin import progress
 from fanin.data.whole import whole_number
@@ -13,8 +13,6 @@ from fanin.fpga.measure import Measurement, measure
 from fanin.fpga.synthesis import synthesise
 from fanin.hdl.design import Design
 from fanin.tools import process
-
-D = TypeVar("D", bound=Design)
 
 #: A number, ``"auto"``, or None for the size of the family's LUT.
 FanIn = int | str | None
@@ -43,7 +41,7 @@ def measure_unpipelined(
     return route_alone(plain, family, seed, flatten=flatten)
 
 
-def least_at2(designs: Sequence[D], family: Family, seed: int) -> D:
+def least_at2[D: Design](designs: Sequence[D], family: Family, seed: int) -> D:
     """The best of these threshold designs, or the first of those that tie."""
     costs = [design.theory.counted for design in designs if design.theory]
     if not (family.devices or family.liberty):

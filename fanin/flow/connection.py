@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from fanin.flow.predict import Prediction
     from fanin.flow.segment.result import Segmentation
 
-D = TypeVar("D", bound=Design)
 
 #: The tables do not matter, since the first command will clear them.
 CLEARING = "clearing"
@@ -43,7 +42,7 @@ def connect(
     baud: int | None = None,
     tables: str = "same",
     timeout: float = _TIMEOUT,
-) -> "Connection":
+) -> Connection:
     """Open the board on ``port``, which must have been built from ``model``.
 
     With no ``baud``, each rate that fanin builds for is tried. ``tables`` says what to do if the
@@ -61,7 +60,7 @@ def connect(
 
 def _open(
     model: Model, port: PathLike, baud: int | None, tables: str, timeout: float
-) -> "Connection":
+) -> Connection:
     with contextlib.ExitStack() as stack:
         line = Port(os.fspath(port), patience=process.scaled(timeout))
         stack.callback(line.close)
@@ -109,7 +108,7 @@ class Connection:
         """How many times frames have had to be sent again."""
         return self._session.repairs
 
-    def predict(self, data: Source, output: PathLike | None = None) -> "Prediction":
+    def predict(self, data: Source, output: PathLike | None = None) -> Prediction:
         """:func:`fanin.predict`, on the board."""
         from fanin.flow.predict import predict
 
@@ -124,7 +123,7 @@ class Connection:
 
     def segment(
         self, image: ImageSource, output: PathLike | None = None, **options: Any
-    ) -> "Segmentation":
+    ) -> Segmentation:
         """:func:`fanin.segment`, with the board's neuron and steps."""
         from fanin.flow.segment import segment
 
@@ -137,7 +136,9 @@ class Connection:
         stimuli = map(design.encode, design.batches(values))
         return design.ports.output.values(self._ask("Asking the board", stimuli, len(values)))
 
-    def teach(self, design: D, lessons: Iterable[Stimulus], count: int) -> tuple[D, Beats]:
+    def teach[D: Design](
+        self, design: D, lessons: Iterable[Stimulus], count: int
+    ) -> tuple[D, Beats]:
         """Send ``count`` commands. Returns ``design`` as they leave it, and their replies."""
         self._check_whole()
         self._half_taught = True
@@ -172,7 +173,7 @@ class Connection:
             )
         self.model = _holding(model, found)
 
-    def _read_back(self, design: D) -> D:
+    def _read_back[D: Design](self, design: D) -> D:
         replies = self._ask("Reading the board's tables", design.dump(), _entries(design))
         return design.with_replies(replies)
 

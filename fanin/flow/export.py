@@ -89,7 +89,7 @@ def _described(path: Path, *keys: str) -> dict[str, Any]:
     """What a JSON file holds, if it has the ``keys`` that fanin gives it."""
     try:
         found = dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
     return found if set(keys) <= set(found) else {}
 

@@ -59,7 +59,7 @@ def exported(model: Model, folder: Path) -> Subject:
         verilog = path.read_text(errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{folder / MANIFEST_FILE} is not a manifest that fanin wrote") from None
     design = variant(model, scores=scores, bus_width=bus_width)
     wanted = json.loads(as_json(manifest(model, design, top)))

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ from fanin.model import Model
 ModelSource = Model | PathLike
 #: Numbers, or text such as ``"4,6,8-12"``.
 Numbers = int | str | Iterable[int | str]
-Read = TypeVar("Read", Dataset, Image)
 
 _LONGEST_RANGE = 1024
 
@@ -31,7 +30,7 @@ def open_model(source: ModelSource) -> Model:
     return modelfile.require_model(source)
 
 
-def noted(dataset: Read) -> Read:
+def noted[Read: (Dataset, Image)](dataset: Read) -> Read:
     """``dataset``, once the user has been told what reading it left out or assumed."""
     for note in dataset.notes:
         progress.note(note)

@@ -37,7 +37,7 @@ def learn(
     on: str = "golden",
     clear: bool = False,
     test: Source | None = None,
-    port: "PathLike | Connection | None" = None,
+    port: PathLike | Connection | None = None,
     load: bool = False,
 ) -> Model:
     """Learn each row of ``data`` once, in order, and save the result as ``output`` if given.
@@ -96,7 +96,7 @@ def learn(
 
 
 def _lessons(design: RamDesign, X: NDArray[Any], y: NDArray[Any]) -> Iterator[Stimulus]:
-    return map(design.teach, design.batches(X), design.batches(y))
+    return map(design.teach, design.batches(X), design.batches(y), strict=True)
 
 
 def _on_golden(_: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Taught:

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -53,7 +54,7 @@ def new(
             output, folder=False, inputs=tables if isinstance(tables, list) else [tables]
         )
     try:
-        inspect.signature(make).bind(chosen, **parameters)
+        inspect.signature(make, annotation_format=Format.STRING).bind(chosen, **parameters)
     except TypeError as error:
         raise InputError(f"Cannot make a {kind}: {error}") from None
     design, *others = make(chosen, **parameters)

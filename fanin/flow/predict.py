@@ -62,7 +62,7 @@ def predict(
     *,
     on: str = "golden",
     family: str | None = None,
-    port: "PathLike | Connection | None" = None,
+    port: PathLike | Connection | None = None,
     load: bool = False,
 ) -> Prediction:
     """Predict each row of ``data``, and write the CSV file ``output`` if that is given.
@@ -144,7 +144,7 @@ def outputs_on(
     on: str,
     *,
     family: str | None = None,
-    port: "PathLike | Connection | None" = None,
+    port: PathLike | Connection | None = None,
     load: bool = False,
 ) -> NDArray[np.float64]:
     """The output fields for each row, from one of :func:`predict`'s back ends."""

@@ -49,7 +49,7 @@ class Matches:
     searched: tuple[int, ...]
     candidates: tuple[int, ...]
 
-    def frame(self) -> "pandas.DataFrame":
+    def frame(self) -> pandas.DataFrame:
         """The records as text, indexed by query and record."""
         import pandas as pd
 
@@ -97,7 +97,7 @@ def store(
     *,
     on: str = "golden",
     clear: bool = False,
-    port: "PathLike | Connection | None" = None,
+    port: PathLike | Connection | None = None,
     load: bool = False,
 ) -> Model:
     """Add ``records`` to a ``cmm``, and save the result as ``output`` if that is given.
@@ -114,7 +114,7 @@ def store(
     taught = replace(design, index=_with_records(before, *_read(records, before.attributes)))
     if on != "golden":
         cues, codes = taught.index.associations(len(before.records))
-        stores = map(design.store, design.batches(cues), design.batches(codes))
+        stores = map(design.store, design.batches(cues), design.batches(codes), strict=True)
         commands = [*[design.clear()] * clear, *stores]
         if port is None:
             found = _store_in_rtl(opened, taught, commands)
@@ -189,7 +189,7 @@ def query(
     *,
     nearest: bool = False,
     on: str = "golden",
-    port: "PathLike | Connection | None" = None,
+    port: PathLike | Connection | None = None,
     load: bool = False,
 ) -> Matches:
     """Find the records that have all of a query's values, and write any CSV file ``output``.

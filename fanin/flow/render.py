@@ -35,7 +35,7 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 
-def theory(found: "Theory | None") -> Iterator[Line]:
+def theory(found: Theory | None) -> Iterator[Line]:
     if found is None:
         return
     if paper := found.estimate:
@@ -50,7 +50,7 @@ def theory(found: "Theory | None") -> Iterator[Line]:
     )
 
 
-def model(trained: "Model") -> Iterator[Line]:
+def model(trained: Model) -> Iterator[Line]:
     yield "Design", trained.design.summary
     if trained.evaluation or trained.design.class_labels or trained.design.continuous:
         yield accuracy(trained.evaluation)
@@ -59,7 +59,7 @@ def model(trained: "Model") -> Iterator[Line]:
         yield "Area", f"{training.luts:,} LUTs on {trained.family}, of {training.budget:,} allowed"
 
 
-def accuracy(evaluation: "Measured | None") -> Line:
+def accuracy(evaluation: Measured | None) -> Line:
     from fanin.model import Agreement, Residuals
 
     if evaluation is None:
@@ -82,7 +82,7 @@ def accuracy(evaluation: "Measured | None") -> Line:
     return "Accuracy", f"{both} on {rows}{unseen}"
 
 
-def verification(result: "Verification") -> Iterator[Line]:
+def verification(result: Verification) -> Iterator[Line]:
     if result.passed:
         yield from _simulation(result)
     else:
@@ -99,7 +99,7 @@ def verification(result: "Verification") -> Iterator[Line]:
         yield from _mutation(result.mutation)
 
 
-def _simulation(result: "Verification") -> Iterator[Line]:
+def _simulation(result: Verification) -> Iterator[Line]:
     aims = ", ".join(f"{count:,} {aim}" for aim, count in result.stimuli.items())
     probes = ", probes included" * bool(result.probes)
     yield "Integer design", f"RTL equal bit for bit on {result.compared:,} vectors{probes}"
@@ -114,7 +114,7 @@ def _simulation(result: "Verification") -> Iterator[Line]:
         )
 
 
-def _mutation(found: "Mutation") -> Iterator[Line]:
+def _mutation(found: Mutation) -> Iterator[Line]:
     harmful = sum(survivor.input is not None for survivor in found.rest)
     yield (
         "Mutants",
@@ -136,7 +136,7 @@ def _mutation(found: "Mutation") -> Iterator[Line]:
             yield title, f"{count:,} of {of:,} {what} ({count / of:.1%})"
 
 
-def build(result: "Build") -> Iterator[Line]:
+def build(result: Build) -> Iterator[Line]:
     routing = result.routing
     yield (
         "Board top",
@@ -179,7 +179,7 @@ def _untimed(paths: str | None) -> str:
     return f", without {paths}, which nextpnr does not time" if paths else ""
 
 
-def boards(known: "Iterable[BoardFacts]") -> Iterator[Line]:
+def boards(known: Iterable[BoardFacts]) -> Iterator[Line]:
     for board in known:
         yield (
             board.name,
@@ -189,7 +189,7 @@ def boards(known: "Iterable[BoardFacts]") -> Iterator[Line]:
         )
 
 
-def measurements(report: "Report") -> Iterator[Line]:
+def measurements(report: Report) -> Iterator[Line]:
     area, timing = report.area, report.timing
     if report.family == "asic":
         cells = f"{sum(area.cells.values()):,} cells, {area.flip_flops:,} of them flip-flops"
@@ -233,7 +233,7 @@ def cycles(latency: int) -> str:
     return f"{latency:,} cycle{'s' * (latency != 1)}" if latency else "combinational"
 
 
-def summary(report: "Report") -> Iterator[Line]:
+def summary(report: Report) -> Iterator[Line]:
     yield "Design", report.summary
     if report.labels or report.evaluation:
         yield accuracy(report.evaluation)
@@ -268,7 +268,7 @@ def framed(whole_page: str) -> str:
     return f'<iframe sandbox style="{style}" srcdoc="{escape(whole_page)}"></iframe>'
 
 
-def html(report: "Report") -> str:
+def html(report: Report) -> str:
     built = build(report.build) if report.build else ()
     return page(
         "report.html.jinja",

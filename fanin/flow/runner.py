@@ -3,19 +3,16 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from fanin import progress
 from fanin.errors import ToolError
 from fanin.tools import process
 
-A = TypeVar("A")
-B = TypeVar("B")
-
 _CONNECT_SECONDS = 10
 
 
-def finished(
+def finished[A, B](
     description: str, work: Callable[[A], B], items: Sequence[A], scheduler: str | None
 ) -> Iterator[tuple[int, B]]:
     """The index and the result of ``work`` on each item, as each ends.
@@ -48,7 +45,7 @@ def finished(
             advance(1)
 
 
-def results(
+def results[A, B](
     description: str, work: Callable[[A], B], items: Sequence[A], scheduler: str | None
 ) -> list[B]:
     """The same, in the items' order."""
@@ -56,7 +53,7 @@ def results(
     return [done[index] for index in range(len(items))]
 
 
-def _numbered(work: Callable[[A], B], job: tuple[int, A]) -> tuple[int, B]:
+def _numbered[A, B](work: Callable[[A], B], job: tuple[int, A]) -> tuple[int, B]:
     with progress.hidden():
         return job[0], work(job[1])
 

@@ -13,13 +13,11 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from fanin import progress
 from fanin.errors import InputError, ToolError
 
-A = TypeVar("A")
-B = TypeVar("B")
 Command = Sequence[str | Path]
 
 POLL_SECONDS = 0.05
@@ -41,7 +39,7 @@ def check_cancelled() -> None:
 
 
 @overload
-def parallel(first: Callable[[], A], second: Callable[[], B], /) -> tuple[A, B]: ...
+def parallel[A, B](first: Callable[[], A], second: Callable[[], B], /) -> tuple[A, B]: ...
 @overload
 def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]: ...
 def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]:
@@ -54,7 +52,7 @@ def parallel(*jobs: Callable[[], Any]) -> tuple[Any, ...]:
 
 
 @contextlib.contextmanager
-def stoppable(work: Callable[[A], B]) -> Iterator[Callable[[A], B]]:
+def stoppable[A, B](work: Callable[[A], B]) -> Iterator[Callable[[A], B]]:
     """``work`` for other threads. Leaving the block stops their tools, and waits for them."""
     stop, running, changed = threading.Event(), set[int](), threading.Condition()
     requests = (*_stop_requests.get(), stop)
@@ -83,7 +81,7 @@ def workers() -> int:
     return min(os.cpu_count() or 1, _MOST_WORKERS)
 
 
-def each(
+def each[A, B](
     work: Callable[[A], B], items: Sequence[A], advance: Callable[[int], None] = lambda _: None
 ) -> list[B]:
     """``work`` on every item, a few at a time. Only ``advance`` shows their progress."""

@@ -116,7 +116,7 @@ class Bisection:
             self._move(layer, unit, inputs, net, _Output(targets[:, unit].copy(), layer.gain))
 
     def _move(
-        self, layer: Layer, unit: int, inputs: Floats, net: Floats, response: "_Hidden | _Output"
+        self, layer: Layer, unit: int, inputs: Floats, net: Floats, response: _Hidden | _Output
     ) -> Floats:
         """Move one unit's weights, and return its new net input."""
         weights = layer.weights[unit]

@@ -67,7 +67,7 @@ def sparse_perceptron(
     lift = max(len(targets) / ones - 1, 1) ** 0.5
     found = [settle(descend(Perceptron(np.zeros(bits.shape[1]), 0), _LOGISTIC, lift)[1])]
     if (found[0][1].fires(bits) != targets).sum() > min(ones, len(targets) - ones) / 2:
-        corner = _corner(bits, targets, rng.choice(np.flatnonzero(targets)))
+        corner = _corner(bits, targets, int(rng.choice(np.flatnonzero(targets))))
         found += [settle(corner), *([] if price else [descend(corner, _STEP)])]
     return min(found, key=lambda pair: pair[0])[1]
 
@@ -82,7 +82,7 @@ def _corner(bits: NDArray[np.uint8], targets: Booleans, row: int) -> Perceptron:
             break
         weights[at] = max(WEIGHTS) if bits[row, at] else min(WEIGHTS)
         kept, unwanted = kept[kept[:, at]], unwanted[unwanted[:, at]]
-    return Perceptron(weights, max(WEIGHTS) // 2 - 1 - weights[weights > 0].sum())
+    return Perceptron(weights, max(WEIGHTS) // 2 - 1 - int(weights[weights > 0].sum()))
 
 
 @njit(cache=True, nogil=True)

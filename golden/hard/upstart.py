@@ -140,7 +140,7 @@ class UpstartClassifier(HardClassifier):
             rows = np.isin(patterns.index, off + on)
             usual = math.sqrt(rows.sum()) / 16
             price = (usual if self.pruning is None else self.pruning) + (thrift - 1) * usual
-            price = min(price, rows.sum())
+            price = min(price, int(rows.sum()))
             hidden = grow(
                 patterns.bits[rows],
                 np.isin(patterns.index[rows], on),

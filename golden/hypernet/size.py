@@ -61,7 +61,7 @@ class Size:
             (1 << bits - 1, bits - 2),
         ]
 
-    def suited(self, ram: Sequence[Room]) -> "Size":
+    def suited(self, ram: Sequence[Room]) -> Size:
         """With as many hidden units as is usual, or fewer if the first device then holds them."""
         trials = [replace(self, hidden=hidden) for hidden in _USUAL_HIDDEN]
         return next((trial for trial in trials if not trial._shortage(ram[:1])), trials[0])

@@ -55,7 +55,7 @@ class Rows(NamedTuple):
     targets: Floats
     weights: Floats
 
-    def take(self, chosen: Integers) -> "Rows":
+    def take(self, chosen: Integers) -> Rows:
         return Rows(*(column[chosen] for column in self))
 
 

@@ -87,7 +87,7 @@ def _thin(errors: Singles, count: int, phase: float) -> tuple[Integers, Singles]
     """Systematic sampling, in which no row is taken twice. Spare places get a weight of 0."""
     chances: Floats = errors.astype(np.float64)
     chances += _FLOOR * chances.mean() + 1e-9
-    scale = count / chances.sum()
+    scale = count / float(chances.sum())
     for _ in range(4):
         sure, rest = 0, 0.0
         for chance in chances:

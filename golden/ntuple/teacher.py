@@ -38,7 +38,7 @@ class Teacher:
         nearest = [np.sort(tile.argpartition(count - 1)[:, :count]) for tile in _tiles(squares)]
         self.neighbours: Integers = np.concatenate(nearest)
         near = np.take_along_axis(squares, self.neighbours, axis=1)
-        self._gamma = np.float32(1 / (_WIDTH * max(np.median(near), 1e-3 * near.max(), 1e-2)))
+        self._gamma = np.float32(1 / (_WIDTH * np.max([np.median(near), 1e-3 * near.max(), 1e-2])))
         kernel = self._kernel(squares)
         np.fill_diagonal(kernel, 1 + _RIDGE)
         factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)

@@ -178,7 +178,7 @@ class Trainer:
         )
         row_bytes = self.candidates.padded // 4 + 4 * self.classes
         plan = _Schedule.plan(effort, X.shape, row_bytes, start(1, rng).nodes.tables.size)
-        searches = list(map(start, _THRIFTS, rng.spawn(plan.starts)))
+        searches = list(map(start, _THRIFTS, rng.spawn(plan.starts), strict=False))
         noise = None if self.image else augment.noise(X, y, rng, teacher)
         strength, blocks = 1.0, list[Block]()
         rounds = effort.eras * plan.rounds

@@ -130,7 +130,7 @@ def _plain(name: str, value: Any) -> Any:
             value.replace(",", " ").replace(";", " ").split() if isinstance(value, str) else value
         )
         weights = np.array(listed, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The {name.replace('_', ' ')} must be numeric, not {value!r}") from None
     if weights.size not in (9, 25):
         raise InputError(f"A kernel is 3×3 or 5×5, so has 9 or 25 weights, not {weights.size}")

@@ -18,7 +18,7 @@ FIFO_LATENCY = 2
 class BusCore(Core):
     """gatherer → core → splitter. Unless the core carries ``tlast``, that travels beside it."""
 
-    def __init__(self, design: "BusDesign") -> None:
+    def __init__(self, design: BusDesign) -> None:
         super().__init__(design)
         self._design, self._core = design, design.core.component()
         self.probes = self._core.probes if design.ports.probes else {}

@@ -45,12 +45,12 @@ class MatrixCore(Core):
     cycle, from the number of lines down to 1, and keeps the first that enough columns reach.
     """
 
-    def __init__(self, design: "MatrixDesign") -> None:
+    def __init__(self, design: MatrixDesign) -> None:
         super().__init__(design)
         self._design = design
 
     @staticmethod
-    def in_flight(design: "MatrixDesign") -> int:
+    def in_flight(design: MatrixDesign) -> int:
         """Cycles from taking a command until its reply is at the queue."""
         return 1 + _WORD_AT + 2 * design.interval + design.quorum.latency + 3
 

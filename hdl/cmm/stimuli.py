@@ -48,7 +48,7 @@ def _few_rows(matrix: Matrix, rng: np.random.Generator, count: int) -> Integers:
     return np.where(cues < 0, cues, np.take_along_axis(rows, cues % 3, axis=1))
 
 
-def directed(design: "MatrixDesign", rng: np.random.Generator) -> Iterator[tuple[str, Stimulus]]:
+def directed(design: MatrixDesign, rng: np.random.Generator) -> Iterator[tuple[str, Stimulus]]:
     matrix = design.index.matrix
     for _ in range(_ROUNDS):
         cues, codes = _few_rows(matrix, rng, _BURST), _codes(matrix, rng, _BURST)
@@ -67,7 +67,7 @@ def directed(design: "MatrixDesign", rng: np.random.Generator) -> Iterator[tuple
     yield "mixed commands", mixed(design, rng, 16 * _BURST)
 
 
-def mixed(design: "MatrixDesign", rng: np.random.Generator, count: int) -> Stimulus:
+def mixed(design: MatrixDesign, rng: np.random.Generator, count: int) -> Stimulus:
     """Every command, on few enough rows that they meet, and some beats of random bits."""
     matrix = design.index.matrix
     cues, codes = _few_rows(matrix, rng, count), _codes(matrix, rng, count)

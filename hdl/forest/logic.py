@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fanin.hdl.forest.design import ForestDesign
 
 
-def plan(design: "ForestDesign") -> Plan:
+def plan(design: ForestDesign) -> Plan:
     stream, depth = design.ports.input, design.logic_depth
     circuit = Circuit(input_bits=stream.beat_bits, lut_inputs=design.lut_inputs)
     circuit.begin("thresholds")
@@ -50,12 +50,12 @@ def plan(design: "ForestDesign") -> Plan:
     return Plan(circuit, outputs, {"scores": score_bits}, depth, landmarks=landmarks)
 
 
-def _all_votes(design: "ForestDesign") -> int:
+def _all_votes(design: ForestDesign) -> int:
     """What the scores of two classes add up to."""
     return design.trees << design.leaf_bits
 
 
-def specification(design: "ForestDesign") -> list[Step]:
+def specification(design: ForestDesign) -> list[Step]:
     network, fields, summed = design.network, design.ports.input.fields, len(design.summed)
     word_bits = design.words.shape[1]
     width = word_bits // max(summed, 1)

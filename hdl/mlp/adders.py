@@ -30,15 +30,15 @@ class _Sum:
     constant: int = 0
     level: int = 0
 
-    def shifted(self, places: int) -> "_Sum":
+    def shifted(self, places: int) -> _Sum:
         return _Sum(self.word.shifted(places), self.constant * 2**places, self.level)
 
-    def negated(self) -> "_Sum":
+    def negated(self) -> _Sum:
         word, ones = self.word, (1 << self.word.shape.width) - 1
         inverse = Word(word.fraction, 0, ones - word.low, 0.0, (word,), lambda code: code ^ ones, 0)
         return _Sum(inverse, (ones << -word.fraction) - self.constant, self.level)
 
-    def __add__(self, other: "_Sum") -> "_Sum":
+    def __add__(self, other: _Sum) -> _Sum:
         level = max(self.level, other.level) + 1
         return _Sum(self.word + other.word, self.constant + other.constant, level)
 

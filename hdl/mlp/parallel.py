@@ -65,7 +65,7 @@ class Parallel:
     decision: Plan | None
 
     @classmethod
-    def of(cls, fixed: FixedNetwork, ports: Ports, lut_inputs: int) -> "Parallel":
+    def of(cls, fixed: FixedNetwork, ports: Ports, lut_inputs: int) -> Parallel:
         formulas: list[Formula] = []
         needed: Any = np.ones(len(fixed.reading.top), bool)
         for layer in reversed(fixed.layers):

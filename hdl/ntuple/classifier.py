@@ -50,7 +50,7 @@ class LutDesign(ClassifierDesign):
     lut_inputs: int | None = None
 
     @classmethod
-    def lower(cls, estimator: "LutClassifier", features: tuple[str, ...]) -> Self:
+    def lower(cls, estimator: LutClassifier, features: tuple[str, ...]) -> Self:
         design = cls(estimator.network_, estimator.quantisers_, features, labels_of(estimator))
         return replace(design, lut_inputs=estimator.lut_inputs_)
 

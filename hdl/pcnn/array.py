@@ -38,7 +38,7 @@ class ArrayCore(PcnnCore):
     """
 
     @staticmethod
-    def in_flight(design: "PcnnDesign") -> int:
+    def in_flight(design: PcnnDesign) -> int:
         return 1
 
     def _neurons(self, m: Module, platform: Any, framer: Framer, readout: Readout) -> None:

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 class PcnnCore(Core):
     """Pixels in and pulses out, as the design's ports describe them."""
 
-    def __init__(self, design: "PcnnDesign") -> None:
+    def __init__(self, design: PcnnDesign) -> None:
         super().__init__(design)
         self._design, self._datapath = design, design.datapath
         self._state = layout(self._datapath.state)
 
     @staticmethod
     @abstractmethod
-    def in_flight(design: "PcnnDesign") -> int:
+    def in_flight(design: PcnnDesign) -> int:
         """Cycles from the decision to send a pixel until it is in the readout's queue."""
 
     @abstractmethod

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 _LEVELS_PER_CYCLE = 2
 
 
-def stage_cycles(design: "PcnnDesign") -> int:
+def stage_cycles(design: PcnnDesign) -> int:
     return design.datapath.formula.latency(_LEVELS_PER_CYCLE)
 
 
-def lag(design: "PcnnDesign", step: int) -> int:
+def lag(design: PcnnDesign, step: int) -> int:
     """How many later pixels must have come before a pixel can take ``step``."""
     return (step - 1) * design.radius * (design.width + 1)
 
@@ -30,7 +30,7 @@ class StreamCore(PcnnCore):
     """A pixel a clock. Nothing in it stalls: each pixel has a ``tick`` that travels beside it."""
 
     @staticmethod
-    def in_flight(design: "PcnnDesign") -> int:
+    def in_flight(design: PcnnDesign) -> int:
         windows = design.steps - 1 if design.radius else 0
         return 1 + windows + design.steps * stage_cycles(design)
 

@@ -30,7 +30,7 @@ class AddressGenerator(ABC):
         self._sources = np.searchsorted(self.features, self._code.features)
 
     @staticmethod
-    def of(addressing: Addressing) -> "AddressGenerator":
+    def of(addressing: Addressing) -> AddressGenerator:
         sorts: dict[type, Any] = {Thermometer: _Thermometer, Lattice: _Lattice, RankOrder: _Ranks}
         generator: AddressGenerator = sorts[type(addressing.code)](addressing)
         return generator

@@ -40,17 +40,17 @@ class RamCore(Core):
     Nothing behind the sequencer stalls, so no enable has to reach every block RAM in one cycle.
     """
 
-    def __init__(self, design: "RamDesign") -> None:
+    def __init__(self, design: RamDesign) -> None:
         super().__init__(design)
         self._design = design
 
     @staticmethod
-    def words_at(design: "RamDesign") -> int:
+    def words_at(design: RamDesign) -> int:
         """Cycles from the start of an access until the nodes give their words."""
         return max(design.address_plan.latency + RamNodes.latency, design.sample_lead)
 
     @classmethod
-    def in_flight(cls, design: "RamDesign") -> int:
+    def in_flight(cls, design: RamDesign) -> int:
         """Cycles from taking a command until its reply is at the queue."""
         return 2 + cls.words_at(design) + design.answer_latency
 

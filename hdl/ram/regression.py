@@ -69,7 +69,7 @@ class RegressionDesign(RegressorDesign):
             raise InputError("A sum is not one of targets within their range")
 
     @classmethod
-    def lower(cls, estimator: "TupleRegressor", features: tuple[str, ...]) -> Self:
+    def lower(cls, estimator: TupleRegressor, features: tuple[str, ...]) -> Self:
         network, bits = estimator.network_, int(estimator.target_bits)
         low, high = target_grid(network.low, network.high, bits)
         design = cls(replace(network, low=low, high=high), features, bits, estimator.lut_inputs_)

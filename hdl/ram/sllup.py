@@ -68,7 +68,7 @@ class SllupDesign(RegressorDesign):
         self.gap  # noqa: B018
 
     @classmethod
-    def lower(cls, estimator: "SllupRegressor", features: tuple[str, ...]) -> Self:
+    def lower(cls, estimator: SllupRegressor, features: tuple[str, ...]) -> Self:
         """Weights get room to grow to twice the largest, and for the targets' whole range."""
         network, target_bits = estimator.network_, int(estimator.target_bits)
         low, high = target_grid(network.low, network.high, target_bits)

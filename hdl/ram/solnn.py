@@ -111,7 +111,7 @@ class SolnnDesign(RamDesign):
             raise InputError(f"A count does not fit {self.network.counter_bits} bits")
 
     @classmethod
-    def lower(cls, estimator: "SolnnClusterer", features: tuple[str, ...]) -> Self:
+    def lower(cls, estimator: SolnnClusterer, features: tuple[str, ...]) -> Self:
         design = cls(estimator.network_, features, estimator.lut_inputs_)
         return design.with_network(estimator.network_.copy())
 

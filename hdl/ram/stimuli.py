@@ -20,7 +20,7 @@ _BURST, _BURSTS = 8, 32
 
 
 class Exercises:
-    def __init__(self, design: "RamDesign") -> None:
+    def __init__(self, design: RamDesign) -> None:
         self._design = design
         self._addressing = design.network.addressing
         self.rows = FeatureStimuli(self._addressing.quantisers, design.batch_rows)

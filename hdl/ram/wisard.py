@@ -69,7 +69,7 @@ class WisardDesign(RamDesign):
             raise InputError(f"A count does not fit {self.network.counter_bits} bits")
 
     @classmethod
-    def lower(cls, estimator: "WisardClassifier", features: tuple[str, ...]) -> Self:
+    def lower(cls, estimator: WisardClassifier, features: tuple[str, ...]) -> Self:
         design = cls(estimator.network_, features, labels_of(estimator), estimator.lut_inputs_)
         return design.with_network(estimator.network_.copy())
 

@@ -18,7 +18,7 @@ from fanin.sim.gates.machine import Access, Machine
 
 Pins = Mapping[str, Word]
 #: It yields its outputs, which hold state, and is sent its inputs once those are known.
-Clocked = Generator[Pins, Pins, None]
+Clocked = Generator[Pins, Pins]
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ def resolves(name):
     parent, _, last = f"fanin.{name}".rpartition(".")
     try:
         pkgutil.resolve_name(f"fanin.{name}")
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return last in getattr(pkgutil.resolve_name(parent), "__annotations__", ())
     return True
 

@@ -85,7 +85,7 @@ def test_an_edited_manifest_is_refused_unless_only_its_timing_changed(iris, on_a
     path.write_text(json.dumps(manifest))
     try:
         subject = exported(iris, path.parent)
-    except (InputError, VerificationError):
+    except InputError, VerificationError:
         assert json.dumps(manifest) != json.dumps(original)
     else:
         assert manifest == original | {"latency": subject.latency, "interval": subject.interval}

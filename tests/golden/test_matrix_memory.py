@@ -87,7 +87,7 @@ def test_a_lone_match_takes_one_bucket_and_an_absent_value_none():
     index = Index(Matrix.empty(512, 256, 9), ("key",)).stored([(f"k{n}",) for n in range(200)])
     queries = [("k17",), ("absent",)]
     recalled = index.matrix.recall(index.cues(queries))
-    found, absent = map(index.search, queries, *recalled)
+    found, absent = map(index.search, queries, *recalled, strict=True)
     assert (found.numbers.tolist(), found.buckets, found.candidates) == ([17], 1, 1)
     assert found.searched < 8
     assert (absent.numbers.tolist(), absent.searched) == ([], 0)

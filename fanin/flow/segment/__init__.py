@@ -34,7 +34,7 @@ def segment(
     output: PathLike | None = None,
     *,
     on: str = "golden",
-    port: "PathLike | Connection | None" = None,
+    port: PathLike | Connection | None = None,
     model: ModelSource | None = None,
     neuron: str | None = None,
     steps: int | None = None,
@@ -123,7 +123,7 @@ def stretched(pixels: NDArray[Any]) -> NDArray[np.uint8]:
 _Run = Callable[[NDArray[np.uint8]], pcnn.Pulses]
 
 
-def _design_in(model: Model) -> "PcnnDesign":
+def _design_in(model: Model) -> PcnnDesign:
     from fanin.hdl.pcnn.design import PcnnDesign
 
     design = model.design
@@ -134,7 +134,7 @@ def _design_in(model: Model) -> "PcnnDesign":
     return design
 
 
-def _design_for(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> "PcnnDesign":
+def _design_for(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> PcnnDesign:
     from fanin.hdl.pcnn.design import PcnnDesign, default_precision
 
     height, width, bands = shape
@@ -150,7 +150,7 @@ def _design_for(neuron: pcnn.Neuron, shape: tuple[int, ...], steps: int) -> "Pcn
 
 
 @contextlib.contextmanager
-def _in_hardware(design: "PcnnDesign", port: "PathLike | Connection | None") -> Iterator[_Run]:
+def _in_hardware(design: PcnnDesign, port: PathLike | Connection | None) -> Iterator[_Run]:
     """On the board at ``port``, or with none under Verilator."""
     model, bands = Model.untrained(design, "ecp5"), design.bands
     outputs: Callable[[NDArray[Any]], NDArray[np.float64]]

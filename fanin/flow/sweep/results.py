@@ -68,7 +68,7 @@ def saved_point(folder: Path, blank: Point) -> Point | None:
         saved = TypeAdapter(Point).validate_json((folder / blank.record).read_bytes())
         routed = replace(blank, fmax_mhz=saved.fmax_mhz, not_routed=saved.not_routed)
         return saved if saved == routed.of(modelfile.load(folder / blank.model)) else None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
