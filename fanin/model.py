@@ -120,7 +120,8 @@ class Model:
 
         if not (kind := catalogue.kind_of(estimator)):
             raise InputError(
-                f"{type(estimator).__name__} is not one of fanin's estimators. Try fanin.convert."
+                f"{type(estimator).__name__} is not the estimator of a kind that is trained. Try "
+                "fanin.convert for scikit-learn's, or fanin.store for a matrix memory."
             )
         check_is_fitted(estimator)
         named = hasattr(estimator, "feature_names_in_")

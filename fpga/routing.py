@@ -150,7 +150,7 @@ class Target:
     def route(self, seed: int, router: str = "router1") -> tuple[Routing, Path]:
         """The figures and the routed design.
 
-        A run that reaches its time limit gives way to the next seed, and to the quicker router.
+        A run that reaches its time limit gives way to the next seed, and to the other router.
         """
         self._check_luts()
         seconds = 120 + (self.core.total.luts + self.core.total.flip_flops) / 8
@@ -161,12 +161,14 @@ class Target:
             try:
                 # nextpnr takes a positive 32-bit seed.
                 choice = ["--seed", str(attempt % (2**31 - 1) + 1), "--router", router]
-                folder = self._nextpnr("Routing", [*options, *choice], seconds)
+                # router2 is quick or else stuck on its last few conflicts, so it gets less time.
+                limit = seconds / 4 if router == "router2" and attempt == seed else seconds
+                folder = self._nextpnr("Routing", [*options, *choice], limit)
                 break
             except TimeLimitError:
                 if attempt == seed + _SEEDS - 1:
                     raise
-                router = "router2"
+                router = "router1" if router == "router2" else "router2"
             except ToolError as error:
                 self._check_fit()
                 if not re.search("Unable to (place|find)|Failed to (route|expand)", str(error)):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats, Integers
 
-MAX_LUTS = 100_000
-
 # Bytes stay bytes, so that pictures do not grow eightfold. Both types convert exactly.
 ROW_FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
-
-
-def check_luts(luts: object) -> None:
-    if luts is not None and not (isinstance(luts, Integral) and 0 < int(luts) <= MAX_LUTS):
-        raise InputError(f"luts must be a whole number from 1 to {MAX_LUTS:,}, not {luts!r}")
 
 
 def class_weights(given: Any, classes: NDArray[Any], index: Integers) -> Floats | None:

@@ -1,5 +1,6 @@
 """The command line. Each command is a few lines over the public call of the same name."""
 
+import gc
 import signal
 from typing import Annotated
 
@@ -7,6 +8,8 @@ import typer
 from typer import Option
 
 from fanin.cli import build, commands, emulate, new, pulses, records, sweep, theory, tools
+
+_OBJECTS_TO_A_COLLECTION = 200_000
 
 app = typer.Typer(
     help="Turn small neural networks into checked hardware.\n\n"
@@ -49,4 +52,10 @@ def main() -> None:
     for request in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(request) == signal.SIG_DFL:
             signal.signal(request, signal.default_int_handler)
-    app(prog_name="fanin")
+    # Imports make a million objects and next to no garbage. To look through them again and again,
+    # and once more on the way out, would take a third of a short command.
+    gc.set_threshold(_OBJECTS_TO_A_COLLECTION)
+    try:
+        app(prog_name="fanin")
+    finally:
+        gc.freeze()

@@ -74,7 +74,7 @@ _OPTIONS = {
     "credit_scale": _real("X", "For perceptrons: multiplies hidden layers' steps. [default: 1]"),
     "derivative_noise": _real("X", "For perceptrons: the most added to a slope. [default: 0]"),
     "macs": _text("N|all", "Fold onto N multipliers, or not at all. [default: to suit the device]"),
-    "error": _real("X", "The most that a score may be off in fixed point. [default: by trial]"),
+    "error": _real("X", "The most that a score may be off. [default: RMS 1/256 of their spread]"),
     "coding": _whole("For coding-layer: the units that code the features. [default: up to 16]"),
     "sessions": _whole("For tree-perceptron: the most tries at a subnetwork. [default: 3]"),
     "tolerance": _real(

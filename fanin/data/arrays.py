@@ -86,6 +86,9 @@ def _from_matrix(source: str, X: Any) -> Table:
 def _cells(source: str, values: Any) -> Cells:
     """A 1-D array or a Series. Whatever is not plainly a number is read as a file's text is."""
     array = np.asarray(values)
+    if values.dtype.kind in "iu" and array.dtype.kind == "f" and (abs(array) >= 2**53).any():
+        # A gap makes pandas turn its integers into floats, which would round these.
+        array = np.asarray(values.astype(object))
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind in "cV":

@@ -1,8 +1,9 @@
 """Finds the table in a grid of text: below any title, with or without a header."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from statistics import median_high
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from fanin.data.table import Cells, Table, check_size
 from fanin.errors import InputError, counted
 
 _HEAD = 60
+_YEAR = re.compile(r"(19|20)\d\d")
 _LABEL_NAMES = frozenset({"class", "label", "target", "y", "category"})
 
 
@@ -169,6 +171,8 @@ def _is_header(head: list[list[str]], hints: Hints, labels: Cells) -> bool:
     counting = [name == str(index) for index, name in enumerate(names)]
     if all(counting) and len(names) > 3 and len(labels):
         return True
+    if _has_years(first, below):
+        return True
     if label_recurs or not len(labels):
         return False
     if len(names) > 2 and all(counting[:-1]):
@@ -177,6 +181,19 @@ def _is_header(head: list[list[str]], hints: Hints, labels: Cells) -> bool:
     words = sum(map(_is_word, first))
     return folded(first[-1]) in _LABEL_NAMES or (
         over_numbers and (words > 1 or _is_word(first[-1]))
+    )
+
+
+def _has_years(first: list[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row's numbers are rising years, above columns that hold none."""
+    columns = [at for at, cell in enumerate(first) if is_number(cell)]
+    years = [first[at] for at in columns]
+    return (
+        len(years) > 1
+        and all(map(_YEAR.fullmatch, years))
+        and all(int(later) == int(year) + 1 for year, later in pairwise(years))
+        and any(map(_is_word, first))
+        and all(below[at] and not any(map(_YEAR.fullmatch, below[at])) for at in columns)
     )
 
 

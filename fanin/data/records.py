@@ -48,6 +48,8 @@ def load_records(
     if table.short_row:
         raise table.error(table.short_row)
     names, known = table.names(), tuple(attributes or table.names())
+    if table.header is None and not attributes and table.row_numbers is not None:
+        table.note(f"has no header, so its attributes are called {listed(names)}.")
     if table.header is None and len(names) == len(known):
         if names != list(known):
             table.note("has no header, so its columns were taken in the order of the attributes.")

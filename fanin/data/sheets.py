@@ -47,7 +47,7 @@ def read_parquet(path: Path) -> Table:
     with reading(source, "Parquet"), pyarrow.parquet.ParquetFile(path) as file:
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
         # By way of pandas, which knows the columns that are a saved index.
-        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+        frame = file.read(use_threads=False).to_pandas(use_threads=False, integer_object_nulls=True)
     table = from_frame(source, frame)
     table.row_numbers = np.arange(1, len(frame) + 1)
     return table

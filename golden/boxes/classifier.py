@@ -12,8 +12,9 @@ from sklearn.utils import check_random_state
 from fanin.errors import FitError, InputError
 from fanin.golden.boxes.construction import Construction, resolving_quantisers
 from fanin.golden.boxes.network import MAX_BOXES
-from fanin.golden.estimator import VotingClassifier, check_luts
+from fanin.golden.estimator import VotingClassifier
 from fanin.golden.ntuple.costs import handshake_luts
+from fanin.golden.options import check_luts
 from fanin.golden.quantiser import cut_codes
 from fanin.golden.threshold.comparison import check_fan_in
 

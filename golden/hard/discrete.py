@@ -10,10 +10,10 @@ import numpy as np
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats
-from fanin.golden.estimator import MAX_LUTS
 from fanin.golden.hard.bisection import Bisection, Layer, Layers, train
 from fanin.golden.hard.estimator import HardClassifier, Patterns, check_whole
 from fanin.golden.hard.network import HardNetwork, Sum
+from fanin.golden.options import MAX_LUTS
 
 MAX_UNITS, MAX_LAYERS, MAX_EPOCHS = 512, 4, 10_000
 #: So a weight is one bit in one column of an adder.

@@ -13,11 +13,12 @@ from sklearn.utils import check_random_state
 from fanin import progress
 from fanin.errors import FitError, InputError
 from fanin.golden.arrays import Floats, Integers
-from fanin.golden.estimator import VotingClassifier, check_luts
+from fanin.golden.estimator import VotingClassifier
 from fanin.golden.hard.gates import Gates
 from fanin.golden.hard.network import HardNetwork
 from fanin.golden.ntuple.candidates import round_cuts
 from fanin.golden.ntuple.costs import handshake_luts
+from fanin.golden.options import check_luts
 from fanin.golden.quantiser import Quantiser, fit_columns
 from fanin.golden.threshold.comparison import check_fan_in
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from fanin.errors import FitError, InputError
 from fanin.golden.arrays import Booleans, Floats
-from fanin.golden.estimator import MAX_LUTS
 from fanin.golden.hard.estimator import HardClassifier, Patterns, check_whole
 from fanin.golden.hard.network import HardNetwork, Sum
 from fanin.golden.hard.perceptron import Perceptron, sparse_perceptron
+from fanin.golden.options import MAX_LUTS
 
 #: The output unit's weights grow as Fibonacci numbers, and must add up to less than 2^52.
 MAX_HIDDEN = 64

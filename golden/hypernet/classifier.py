@@ -16,9 +16,9 @@ from fanin.golden.hypernet import rules
 from fanin.golden.hypernet.network import HyperNet, randomised, wired
 from fanin.golden.hypernet.size import MAX_HIDDEN, MAX_SITES, SITE_BITS, Size, value_bits
 from fanin.golden.hypernet.task import Task
+from fanin.golden.options import check_whole
 from fanin.golden.outliers import usual_range
 from fanin.golden.quantiser import Quantiser
-from fanin.golden.ram.estimator import check_whole
 from fanin.golden.ram.room import Room
 
 #: Each rule's usual α at ρ = 1, which for "gradient" is for each class. Searches find their own.

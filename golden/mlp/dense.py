@@ -18,7 +18,7 @@ from fanin.golden.mlp.descent import Layers, Scaling, one_blas_thread
 from fanin.golden.mlp.estimator import USUAL_WEIGHTS, PerceptronClassifier, PerceptronEstimator
 from fanin.golden.mlp.network import MAX_WEIGHTS, check_size
 from fanin.golden.mlp.penalty import best_penalty
-from fanin.golden.ram.estimator import check_whole
+from fanin.golden.options import check_whole
 
 _FEWEST_UNITS, _MOST_UNITS = 8, 256
 _REPORTS = 50

@@ -21,7 +21,7 @@ from fanin.golden.mlp.descent import Descent, Layers, Scaling
 from fanin.golden.mlp.kernels import Rows, Rules
 from fanin.golden.mlp.network import MAX_WEIGHTS, Perceptron, sample_of
 from fanin.golden.mlp.penalty import usual_penalty
-from fanin.golden.ram.estimator import check_whole
+from fanin.golden.options import check_whole
 
 #: Default sizes keep to this many weights, which a small FPGA's block RAM holds at 16 bits each.
 USUAL_WEIGHTS = 7000

@@ -14,7 +14,7 @@ from fanin.golden.mlp.descent import Descent, Layers, one_blas_thread
 from fanin.golden.mlp.estimator import USUAL_WEIGHTS, PerceptronClassifier, check_number
 from fanin.golden.mlp.kernels import Rows
 from fanin.golden.mlp.network import MAX_WEIGHTS, check_size
-from fanin.golden.ram.estimator import check_whole
+from fanin.golden.options import check_whole
 from fanin.tools.process import each
 
 _FIRST_UNITS, _MOST_UNITS = 4, 32

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from fanin.errors import InputError
-from fanin.golden.estimator import MAX_LUTS, VotingClassifier, check_luts, class_weights
+from fanin.golden.estimator import VotingClassifier, class_weights
 from fanin.golden.ntuple import training
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
+from fanin.golden.options import MAX_LUTS, check_luts
 from fanin.golden.quantiser import fit_columns
 
 

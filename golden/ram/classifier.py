@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fanin.errors import InputError
 from fanin.golden.estimator import VotingClassifier
+from fanin.golden.options import check_whole
 from fanin.golden.ram.addressing import Addressing
-from fanin.golden.ram.estimator import RamEstimator, check_whole
+from fanin.golden.ram.estimator import RamEstimator
 from fanin.golden.ram.room import Room, Tables
 from fanin.golden.ram.wisard import MAX_COUNTER_BITS, Wisard, check_bleaching
 

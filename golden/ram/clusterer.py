@@ -13,10 +13,11 @@ from fanin import progress
 from fanin.errors import FitError, choose
 from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.estimator import ROW_FORM
+from fanin.golden.options import check_whole
 from fanin.golden.outliers import usual_range
 from fanin.golden.ram import solnn
 from fanin.golden.ram.addressing import Addressing
-from fanin.golden.ram.estimator import SizedEstimator, check_whole
+from fanin.golden.ram.estimator import SizedEstimator
 from fanin.golden.ram.room import Room, Tables, machine
 from fanin.golden.ram.sampling import QuantileSampler, UniformSampler
 from fanin.golden.ram.solnn import Solnn

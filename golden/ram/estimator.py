@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.utils import check_random_state
 
 from fanin import progress
 from fanin.errors import FitError, InputError, choose
-from fanin.golden.estimator import check_luts
+from fanin.golden.options import check_luts, check_whole
 from fanin.golden.ram import room
 from fanin.golden.ram.addressing import MAX_ADDRESS_BITS, MAX_NODES, MAX_TUPLE_SIZE, Addressing
 from fanin.golden.ram.codes import MAX_STEP_BITS
@@ -32,12 +31,6 @@ _JUDGED_ROWS = 3000
 _MOST_TRIAL_ROWS = 60_000
 # What an ECP5-25F can spare, to go with its RAM.
 _USUAL_LUTS = 14_500
-
-
-def check_whole(name: str, value: object, least: int, most: int) -> None:
-    """``value`` may also be None."""
-    if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 
 
 class SizedEstimator(BaseEstimator):  # type: ignore[misc]

@@ -15,8 +15,9 @@ from fanin import progress
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.estimator import ROW_FORM
+from fanin.golden.options import check_whole
 from fanin.golden.ram.addressing import Addressing
-from fanin.golden.ram.estimator import RamEstimator, check_whole
+from fanin.golden.ram.estimator import RamEstimator
 from fanin.golden.ram.regression import MAX_COUNTER_BITS, Regression
 from fanin.golden.ram.room import Room, Tables
 from fanin.golden.ram.sllup import Sllup

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from fanin.errors import FitError, InputError, counted
 from fanin.golden.arrays import Booleans, Floats, Integers
-from fanin.golden.estimator import MAX_LUTS
 from fanin.golden.forest.network import SMALLER, Forest
+from fanin.golden.options import MAX_LUTS
 from fanin.golden.quantiser import Quantiser, quantise
 from fanin.hdl.argmax import winners
 from fanin.hdl.beats import Beats, Field, Stream

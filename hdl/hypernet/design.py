@@ -10,8 +10,8 @@ from fanin.errors import InputError, counted
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.hypernet.network import HyperNet
 from fanin.golden.hypernet.size import MAX_SITES, SITE_BITS, value_bits
+from fanin.golden.options import check_whole
 from fanin.golden.quantiser import Quantiser
-from fanin.golden.ram.estimator import check_whole
 from fanin.hdl.beats import Field
 from fanin.hdl.bounded import BoundedDesign
 from fanin.hdl.classifier import labels_of

@@ -65,7 +65,7 @@ def _wiring(pinout: Pinout, inputs: Layout, outputs: Layout) -> dict[str, str]:
     wiring |= {name: "!resetting" if low else "resetting" for name, low in pinout.resets.items()}
     wiring |= {pin.name: f"{pin.width}'h{value:x}" for pin, value in pinout.constants.items()}
     sink = {
-        "tvalid": "s_axis_tvalid && !resetting",
+        "tvalid": "s_axis_tvalid && open",
         "tready": "ready",
         "tkeep": "'1",
         "tstrb": "'1",

@@ -177,3 +177,16 @@ def test_what_cannot_be_done_is_refused(empty, parts, tmp_path, monkeypatch):
     monkeypatch.setattr(flow, "_MOST_TEXT", 300)
     with pytest.raises(FitError, match=r"12 records come to \d+ bytes"):
         fanin.store(parts, PARTS)
+
+
+def test_years_may_name_attributes(tmp_path):
+    (tmp_path / "sales.csv").write_text("name,2020,2021\nbolt,4,7\nnut,5,9\n")
+    found = fanin.query(fanin.new("cmm", records=tmp_path / "sales.csv"), {"2021": 9})
+    assert (found.records, found.stored) == ((("nut", "5", "9"),), 2)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", object])
+def test_a_long_number_beside_a_gap_in_parquet_is_kept_whole(tmp_path, dtype):
+    path, serial = tmp_path / "parts.parquet", 2**60 + 1
+    pd.DataFrame({"serial": pd.array([serial, None], dtype), "part": ["a", "b"]}).to_parquet(path)
+    assert fanin.query(fanin.new("cmm", records=path), {"serial": serial}).numbers == (0,)

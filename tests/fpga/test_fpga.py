@@ -104,14 +104,15 @@ def test_a_core_that_fits_but_not_with_its_link_is_refused():
         replace(target, device=device, constraints=None).bitstream(0)
 
 
-def test_a_seed_that_never_ends_gives_way_to_the_next(monkeypatch):
+@pytest.mark.parametrize(("stuck", "other"), [("router1", "router2"), ("router2", "router1")])
+def test_a_router_that_never_ends_gives_way_to_the_other(monkeypatch, stuck, other):
     target, run = board_target(random_design(), ICEBREAKER), yowasp.WasmTool.run
 
     def hang_on_the_first(tool, stage, arguments, **options):
-        if "router1" in arguments:
+        if stuck in arguments:
             raise TimeLimitError("Routing was stopped")
         return run(tool, stage, arguments, **options)
 
     monkeypatch.setattr(yowasp.WasmTool, "run", hang_on_the_first)
-    routing = target.bitstream(7).routing
-    assert (routing.seed, routing.router) == (8, "router2")
+    routing = target.route(7, stuck)[0]
+    assert (routing.seed, routing.router) == (8, other)

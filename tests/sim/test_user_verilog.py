@@ -153,6 +153,25 @@ def test_packets_with_side_bands(write):
     assert fanin.cosimulate(forgetful, sums, resets=False, **options).resets == 0
 
 
+LATE_RESET = """
+module late(input clk, rst, input [7:0] s_axis_tdata, input s_axis_tvalid, output s_axis_tready,
+            output reg [7:0] m_axis_tdata, output m_axis_tvalid, input m_axis_tready);
+  reg was_reset = 0, full = 0;
+  assign s_axis_tready = !full || m_axis_tready;
+  assign m_axis_tvalid = full && !was_reset;
+  always @(posedge clk) begin
+    was_reset <= rst;
+    if (s_axis_tready) {full, m_axis_tdata} <= {s_axis_tvalid, s_axis_tdata};
+    if (was_reset) full <= 0;
+  end
+endmodule
+"""
+
+
+def test_no_beat_is_offered_as_a_long_reset_ends(write):
+    assert fanin.cosimulate(write(LATE_RESET), lambda x: x, reset_cycles=4, vectors=200).passed
+
+
 def test_a_slow_core_is_waited_for_and_held_to_what_is_declared(write):
     def run(reference=lambda x: x, **options):
         options |= {"clock": "phi", "reset": "~clear", "reset_cycles": 2, "check": False}

@@ -21,7 +21,7 @@ from fanin.flow.evaluate import evaluate, labelled_rows
 from fanin.flow.train import family_for
 from fanin.fpga.boards import BoardSource, find_board
 from fanin.fpga.families import FAMILIES, ICE40
-from fanin.golden.estimator import check_luts
+from fanin.golden.options import check_luts
 from fanin.hdl.scoring import ScoringDesign
 from fanin.model import Model
 

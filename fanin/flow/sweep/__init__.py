@@ -24,7 +24,7 @@ from fanin.flow.rows import Rows, read_rows
 from fanin.flow.sweep.results import Point, Sweep, files, on_front, saved_point
 from fanin.flow.train import Recipe
 from fanin.fpga.measure import Measurement
-from fanin.golden.estimator import check_luts
+from fanin.golden.options import check_luts
 from fanin.tools import process
 
 _MOST_POINTS = 1000
