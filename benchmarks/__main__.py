@@ -15,6 +15,7 @@ from benchmarks import (
     hypernet,
     imports,
     learning,
+    limits,
     link,
     matrix_memory,
     perceptron_hardware,
@@ -22,11 +23,13 @@ from benchmarks import (
     pulses,
     roads,
     sizes,
+    times,
     tuple_laws,
     wisard_peer,
 )
 from benchmarks.datasets import SOURCES
 from benchmarks.measure import Workspace
+from fanin.catalogue import KINDS
 
 SUITES = {
     "classifiers": classifiers.rows,
@@ -37,6 +40,9 @@ SUITES = {
     "checks": checks.rows,
     "sizes": sizes.rows,
     "commands": commands.rows,
+    "times": times.usual,
+    "times-tenfold": times.tenfold,
+    "limits": limits.rows,
     "ram-hardware": learning.hardware,
     "ram-regression": learning.regression,
     "ram-distances": tuple_laws.distances,
@@ -87,12 +93,13 @@ def main() -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--data", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument("--kinds", default=",".join(KINDS), metavar="NAME,…", help="for times")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
-        workspace = Workspace(Path(folder), arguments.data.absolute())
+        workspace = Workspace(Path(folder), arguments.data.absolute(), arguments.kinds.split(","))
         for name in arguments.suites or SUITES:
             print(f"\n## {name}\n")
             for index, row in enumerate(SUITES[name](workspace)):
