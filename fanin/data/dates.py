@@ -8,13 +8,22 @@ from fanin.data.cells import MISSING_NUMBER, cell_text
 from fanin.data.table import Table
 
 _WORD = r"[^\W\d]{3,9}\.?"
-_DAY = (
-    r"\d{4}(?P<a>[-/.])\d\d?(?P=a)\d\d?(?!\d)|\d\d?(?P<b>[-/.])\d\d?(?P=b)\d{2,4}\b"
-    rf"|(\d\d?\.?[- ]{_WORD}[- ]\d{{2,4}}|{_WORD} \d\d?, \d{{4}})($|,? \d\d?:)"
-    rf"|{_WORD} +\d\d? \d\d?:\d\d"
+# A day of the month, or a month: either may come first.
+_DAY = r"(0?[1-9]|[12]\d|3[01])"
+_YEAR = r"\d\d(\d\d)?"
+_CALENDAR = (
+    rf"\d{{4}}(?P<a>[-/.]){_DAY}(?P=a){_DAY}(?!\d)"
+    rf"|{_DAY}(?P<b>[-/.]){_DAY}(?P=b){_YEAR}\b(?!(?P=b)\d+$)"
+    rf"|\d\d(?P<c>[-/.])[01]\d(?P=c)[0-3]\d\b(?!(?P=c)\d+$)"
+    rf"|({_DAY}\.?[- ]{_WORD}[- ]{_YEAR}|{_WORD} {_DAY}, \d{{4}})($|,? \d\d?:)"
+    rf"|{_WORD} +{_DAY} \d\d?:\d\d"
 )
-_DATE = re.compile(rf"({_WORD},? )?({_DAY})|\d\d?:\d\d\b|\d{{8}}T\d{{4}}")
+_DATE = re.compile(rf"({_WORD},? )?({_CALENDAR})|\d\d?:\d\d\b|\d{{8}}T\d{{4}}")
 _SAMPLE = 40
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.match(text))
 
 
 def holds_dates(table: Table, column: int) -> bool:
@@ -25,7 +34,7 @@ def holds_dates(table: Table, column: int) -> bool:
     dates = others = 0
     for row in sorted(rows):
         text = cell_text(table, row, column)
-        if _DATE.match(text):
+        if is_date(text):
             dates += 1
         elif text.lower() not in MISSING_NUMBER | {"nat"}:
             others += 1

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fanin.data.cells import MISSING_NUMBER, as_mask, decimal_mark, folded, is_number
+from fanin.data.dates import is_date
 from fanin.data.table import Cells, Table, check_size
 from fanin.errors import InputError, counted
 
@@ -154,6 +155,11 @@ def _is_header(head: list[list[str]], hints: Hints, labels: Cells) -> bool:
     first, below = head[0], list(zip(*head[1:], strict=True)) or [()] * len(head[0])
     if _has_names(first, hints):
         return True
+    # No two times are alike, so the first would pass for a name.
+    if any(
+        is_date(cell) and any(map(is_date, cells)) for cell, cells in zip(first, below, strict=True)
+    ):
+        return False
     over_numbers = any(
         _is_word(cell) and sum(map(is_number, cells)) > sum(map(_is_word, cells))
         for cell, cells in zip(first, below, strict=True)

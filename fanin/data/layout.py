@@ -22,7 +22,8 @@ def training_layout(
     """The positions of the features, and of the label if the table is ``labelled``."""
     if labelled:
         _require_labels(table)
-    named = table.name(0) in (label, *ignore)
+    meant = matcher(table.names())
+    named = table.name(0) in {meant(name.strip()) for name in (label or "", *ignore)}
     if len(table.columns) > 1 + labelled and not named and _starts_with_index(table):
         table.note("the first column is a row index, so it was left out.")
         table.drop_first_column()
@@ -43,9 +44,15 @@ def training_layout(
             raise table.error(f"comes with its own labels, so {label!r} cannot be the label.")
     elif label is not None:
         position = _position(table, label, "for the label")
-    features = _offered(table, position, {_position(table, name, "to ignore") for name in ignore})
+    ignored = {_position(table, name, "to ignore") for name in ignore}
+    features = _offered(table, position, ignored)
     if labelled and position is None and features:
         position = features.pop()
+        if {*range(position + 1, len(names))} - ignored:
+            table.note(
+                f"the label is {names[position]!r}, the last column that holds no dates or times. "
+                "If it is another, name it."
+            )
     if not features:
         raise table.error("has no column left for a feature. It needs at least one.")
     if not (labelled or table.bare):
@@ -53,6 +60,10 @@ def training_layout(
             f"every column is a feature, {names[features[-1]]!r} too. If one holds classes, name "
             "it as the label."
         )
+    if table.header is None and 0 in ignored and _starts_with_index(table):
+        # Later tables lose their index before their columns are counted, so this one must too.
+        table.drop_first_column()
+        return [at - 1 for at in features], None if position is None else position - 1
     return features, position
 
 
@@ -118,7 +129,10 @@ def _by_name(table: Table, names: list[str], schema: Schema) -> tuple[list[int],
     _require_distinct(table, [name for name in repeated(names) if name in used])
     features = [position for name in wanted if (position := found[name]) is not None]
     if schema.label is None and names[-1] not in used:
-        return features, len(names) - 1
+        # The last column holds classes only if it cannot be one that training left out.
+        unused = sum(name not in used for name in names)
+        indexed = names[0] not in used and unused > 1 and _starts_with_index(table)
+        return features, len(names) - 1 if unused - indexed > schema.left_out else None
     return features, found[schema.label or ""]
 
 
@@ -128,7 +142,8 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
     features = [column + (column >= label) for column in range(count)]
     # Made-up names record where each column stood, even past those that training left out.
     names = [column.name for column in schema.columns]
-    if not schema.named and all(re.fullmatch(r"x\d+", name) for name in names):
+    placed = not schema.named and all(re.fullmatch(r"x\d+", name) for name in names)
+    if placed:
         features = [int(name[1:]) for name in names]
         label = max(features) + 1
         if schema.label and re.fullmatch(r"x\d+", schema.label):
@@ -148,10 +163,16 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
     undated = [column for column in range(width) if not holds_dates(table, column)]
     if width > len(undated) and not _starts_with_index(table):
         if len(undated) == count and (table.has_y or not labelled):
+            _note_order(table, schema)
             return undated, None
         if len(undated) == count + 1 and not apart and schema.left_out <= width - len(undated):
+            _note_order(table, schema)
             label = undated.pop(count - schema.after_label)
             return undated, label
+    trained = count + schema.left_out + (schema.label is not None)
+    if placed and full <= width == trained and not (apart and schema.label):
+        # Laid out as in training, with all that was left out then.
+        return features, label if schema.label else None
     while apart and width >= full and read_numbers(table, width - 1).missing.all():
         # Training leaves out empty columns, and the names keep no trace of those at the end.
         width -= 1
@@ -161,8 +182,7 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
             "or one that training left out. Add the header."
         )
     if width == full and not apart:
-        if schema.named:
-            table.note("has no header, so its columns were taken in the order of training.")
+        _note_order(table, schema)
         return features, label
     if width == count:
         return list(range(count)), None
@@ -174,6 +194,11 @@ def _by_position(table: Table, schema: Schema, labelled: bool) -> tuple[list[int
         f"{'' if apart else ' (and a label for testing)'}. Without names on both sides, columns "
         "are matched by position, so give exactly those."
     )
+
+
+def _note_order(table: Table, schema: Schema) -> None:
+    if schema.named:
+        table.note("has no header, so its columns were taken in the order of training.")
 
 
 def _starts_with_index(table: Table) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fanin.data import Column, Schema, load_rows, load_test, load_training
+from fanin.data import Column, Schema, load_rows, load_test, load_training, load_unsupervised
 from fanin.errors import InputError
 
 SCHEMA = Schema((Column("a"), Column("b"), Column("hue", ("blue", "red"))), label="class")
@@ -132,3 +132,19 @@ def test_image_shapes_must_agree():
     schema = load_training((np.ones((2, 2, 3)), [0, 1])).schema
     with pytest.raises(InputError, match="images of 3×2, but the model was trained on 2×3"):
         load_rows(np.ones((1, 3, 2)), schema)
+
+
+def test_a_last_column_that_was_left_out_is_not_taken_for_the_label():
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4], "serial": [70, 80]})
+    schema = load_training((frame, [0, 1]), ignore="serial").schema
+    with pytest.raises(InputError, match="has no label column"):
+        load_test(frame, schema)
+    assert load_test(frame.assign(kind=[1, 0]), schema).y.tolist() == [1, 0]
+    log = frame.assign(serial=["2024-01-01", "2024-01-02"])
+    assert load_unsupervised(log, load_training(log, unsupervised=True).schema).y is None
+
+
+def test_an_array_is_read_back_with_its_ignored_last_column():
+    X = np.arange(6).reshape(2, 3)
+    schema = load_training((X, [0, 1]), ignore="x2").schema
+    assert load_rows(X, schema).X.tolist() == [[0, 1], [3, 4]]

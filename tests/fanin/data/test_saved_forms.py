@@ -106,7 +106,7 @@ def test_dates_are_left_out_with_or_without_a_header(write, last):
     unlabelled = dated("%F %T", last=last, lines=[line.rpartition(",")[0] for line in LINES])
     for data in load_training(write(text)), load_training(headless(text)):
         assert (data.X.tolist(), data.y.tolist()) == (X, Y)
-        assert "left out the dates or times in" in data.notes[-1]
+        assert "left out the dates or times in" in data.notes[-1 - last]
         assert load_test(headless(text), data.schema).y.tolist() == Y
         assert load_rows(headless(text), data.schema).X.tolist() == X
         assert load_rows(headless(unlabelled), data.schema).X.tolist() == X
@@ -119,6 +119,47 @@ def test_dates_in_a_frame_a_workbook_or_parquet_are_left_out(write, tmp_path):
     frame.assign(when=frame["when"].dt.tz_localize("UTC")).to_parquet(tmp_path / "a.parquet")
     for source in frame, tmp_path / "a.xlsx", tmp_path / "a.parquet":
         assert load_training(source).X.tolist() == X
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("10.1.10.1", "10.1.10.2"), ("1.0.10", "1.0.11"), ("12 pack 330", "6 pack 500")],
+)
+def test_addresses_versions_and_sizes_are_not_dates(write, words):
+    data = load_training(write("a,b,class\n1,{},x\n2,{},y\n".format(*words)))
+    assert data.schema.columns[-1] == Column("b", words)
+
+
+@pytest.mark.parametrize("day", ["31.12.2024", "12/31/24", "99-12-31", "2024/1/5", "5 Jan 2024"])
+def test_dates_in_any_order_are_left_out(write, day):
+    assert load_training(write(f"a,b,class\n1,{day},x\n2,{day},y\n")).schema.features == ("a",)
+
+
+def test_a_first_row_of_dates_and_words_is_no_header(write):
+    rows = (f"2024-01-0{n + 1},10:0{n},{'uv'[n % 2]},{'ab'[n // 3]}\n" for n in range(6))
+    data = load_training(write("".join(rows).replace("u,a", "w,a", 1)))
+    assert (data.y.tolist(), data.schema.named) == (list("aaabbb"), False)
+
+
+def test_a_label_that_moves_for_a_column_of_times_is_told(write):
+    data = load_training(write("a,b,shift\n1,0,08:00\n2,1,16:00\n"))
+    assert "the label is 'b', the last column that holds no dates" in data.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "ignore"),
+    [
+        ("", "{n}.5,{n}.25,{odd},10{n}", "x3"),
+        ("", "{n},{n}.5,{n}.25,{odd}", "x0"),
+        ("ID,a,b,class\n", "{n},{n}.5,{n}.25,{odd}", "id"),
+    ],
+)
+def test_a_table_with_an_ignored_column_is_read_back_by_its_schema(write, header, row, ignore):
+    path = write(header + "\n".join(row.format(n=n, odd=n % 2) for n in range(6)))
+    data, wanted = load_training(path, ignore=ignore), [[n + 0.5, n + 0.25] for n in range(6)]
+    for read in data, load_test(path, data.schema):
+        assert (read.X.tolist(), read.y.tolist()) == (wanted, [0, 1] * 3)
+    assert load_rows(path, data.schema).X.tolist() == wanted
 
 
 def test_times_are_the_label_if_they_are_named(write):
