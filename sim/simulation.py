@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from multiprocessing.connection import Connection
@@ -124,9 +123,7 @@ def _simulate(
     simulator: Simulator, program: Path, settings: dict[str, int]
 ) -> Iterator[Simulation]:
     """Run ``program`` in a folder of its own. ``settings`` are the transactor's, set once."""
-    runs = cache.root() / "runs"
-    runs.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=runs))
+    folder = cache.scratch("runs")
     for name, content in simulator.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

@@ -1,7 +1,6 @@
 """Where a failed run leaves its evidence."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,9 +12,7 @@ WAVEFORM = "waves.vcd"
 @contextlib.contextmanager
 def failure_folder() -> Iterator[Path]:
     """A new folder in the cache, which stays only if something is left in it."""
-    failures = cache.root() / "failures"
-    failures.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=failures))
+    folder = cache.scratch("failures")
     try:
         yield folder
     finally:

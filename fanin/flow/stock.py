@@ -42,7 +42,7 @@ def cache(*, clear: bool = False, tools: bool = False) -> Stock:
         raise InputError("--tools says what to clear, so add --clear")
     freed, sizes = 0, dict[str, list[int]]()
     for name, folder in store.entries():
-        size = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
+        size = store.size(folder)
         if clear and (tools or not name.startswith("tools/")):
             store.remove(folder)
             freed += size

@@ -6,8 +6,10 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 import filelock
 import platformdirs
@@ -16,7 +18,7 @@ from fanin.tools.process import POLL_SECONDS, check_cancelled
 
 _STAMP = ".complete"
 # FANIN_CACHE_DIR may be a folder of the user's, so only these names count as the cache's.
-_OURS = re.compile(r"((?:builds|tools)/[\w-]+)-[0-9a-f]{24}|(failures|runs)/tmp\w{8}")
+_OURS = re.compile(r"((?:builds|tools)/[\w-]+)-[0-9a-f]{24}|(failures|runs)/fanin-\w{8}")
 
 
 def root() -> Path:
@@ -69,11 +71,27 @@ def cached(name: str, key: Sequence[object], make: Callable[[Path], object]) -> 
     return folder
 
 
+def scratch(shelf: Literal["failures", "runs"]) -> Path:
+    """A new, empty folder, which its maker removes unless it holds evidence."""
+    (root() / shelf).mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix="fanin-", dir=root() / shelf))
+
+
 def entries() -> Iterator[tuple[str, Path]]:
     """The name and the folder of every entry, whole or not, and of what runs have left."""
     for folder in sorted(root().glob("*/*")):
         if folder.is_dir() and (match := _OURS.fullmatch(folder.relative_to(root()).as_posix())):
             yield match[1] or match[2], folder
+
+
+def size(folder: Path) -> int:
+    """The bytes in its files. A run that is under way may remove some meanwhile."""
+    total = 0
+    for parent, _, names in folder.walk():
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):
+                total += (parent / name).lstat().st_size
+    return total
 
 
 def remove(folder: Path) -> None:

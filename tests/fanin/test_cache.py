@@ -1,6 +1,7 @@
 """Listing and clearing the cache."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,7 @@ def stocked(tmp_path, monkeypatch):
         cache.cached(name, [key], lambda folder: (folder / "made").write_bytes(bytes(5000)))
     with failure_folder() as folder:
         (folder / "waves.vcd").write_text("waves")
-    for own in "builds/mine", "runs/2024", "tools/vivado":
+    for own in "builds/mine", "runs/tmp_results", "tools/vivado":
         (tmp_path / own).mkdir(parents=True)
     return tmp_path
 
@@ -36,4 +37,16 @@ def test_clearing_spares_the_tools_unless_asked_and_always_the_users_own(stocked
     with pytest.raises(InputError, match="add --clear"):
         fanin.cache(tools=True)
     assert not fanin.cache(clear=True, tools=True).shelves
-    assert {path.name for path in stocked.glob("*/*")} == {"mine", "2024", "vivado"}
+    assert {path.name for path in stocked.glob("*/*")} == {"mine", "tmp_results", "vivado"}
+
+
+def test_a_file_that_a_run_removes_does_not_stop_the_listing(stocked, monkeypatch):
+    lstat = Path.lstat
+
+    def too_late(path):
+        if path.name == "waves.vcd":
+            path.unlink()
+        return lstat(path)
+
+    monkeypatch.setattr(Path, "lstat", too_late)
+    assert {shelf.name: shelf.size for shelf in fanin.cache().shelves}["failures"] == 0
