@@ -2,16 +2,32 @@
 
 import gc
 import signal
-from typing import Annotated
+import sys
+from typing import Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
 from fanin.cli import build, commands, emulate, new, pulses, records, sweep, theory, tools
+from fanin.cli.reply import print_json
 
 _OBJECTS_TO_A_COLLECTION = 200_000
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A program that asks for JSON gets it even if its command cannot be parsed."""
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if "--json" in sys.argv:
+                print_json({"error": error.format_message()}, notes=[])
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Turn small neural networks into checked hardware.\n\n"
     "Start with: fanin run digits --board icebreaker -o build/digits",
     add_completion=False,

@@ -26,14 +26,16 @@ from fanin.cli.options import (
     given,
 )
 from fanin.cli.reply import Reply, command
-from fanin.cli.training import settings, with_training
+from fanin.cli.training import TrainingCommand, settings, with_training
 from fanin.errors import VerificationError
 from fanin.flow import render
 
 app = typer.Typer()
 
 
-@app.command(epilog="Example: fanin run digits --board icebreaker -o build/digits")
+@app.command(
+    cls=TrainingCommand, epilog="Example: fanin run digits --board icebreaker -o build/digits"
+)
 @with_training
 def run(
     data: Annotated[str, Argument(metavar="DATA", help=f"{DATA} Or a .fanin model.")],
@@ -59,7 +61,10 @@ def run(
         reply.give(result, [*render.summary(result), ("Report", str(output / "report.html"))])
 
 
-@app.command(epilog="Example: fanin train letter.csv --luts 1600 --family xc7 -o letter.fanin")
+@app.command(
+    cls=TrainingCommand,
+    epilog="Example: fanin train letter.csv --luts 1600 --family xc7 -o letter.fanin",
+)
 @with_training
 def train(
     data: Data,

@@ -35,11 +35,15 @@ def command(as_json: bool) -> Iterator[Reply]:
         print(f"Error: {error}", file=sys.stderr)
         reply.facts, status = {"error": str(error)}, getattr(error, "status", FaninError.status)
     if as_json:
-        print(json.dumps({**_plain(reply.facts), "notes": notes}, default=_plain))
+        print_json(reply.facts, notes)
     else:
         sys.stdout.write(reply.text)
     if status:
         raise typer.Exit(status)
+
+
+def print_json(facts: Any, notes: list[str]) -> None:
+    print(json.dumps({**_plain(facts), "notes": notes}, default=_plain))
 
 
 def _plain(value: Any) -> Any:

@@ -8,13 +8,16 @@ from typer import Option
 import fanin
 from fanin.cli.options import Data, Folder, Json, Scheduler, Seed, Test, given
 from fanin.cli.reply import command
-from fanin.cli.training import settings, with_training
+from fanin.cli.training import TrainingCommand, settings, with_training
 from fanin.errors import FitError
 
 app = typer.Typer()
 
 
-@app.command(epilog="Example: fanin sweep digits --luts 100,300,1000 --kind lut,boxes -o sweep")
+@app.command(
+    cls=TrainingCommand,
+    epilog="Example: fanin sweep digits --luts 100,300,1000 --kind lut,boxes -o sweep",
+)
 @with_training
 def sweep(
     data: Data,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 from fanin.catalogue import ESTIMATORS
 from fanin.cli.options import Effort, FanIn, Label, given
@@ -28,67 +29,109 @@ def _flag(name: str, help: str) -> Any:
     return Annotated[bool | None, Option(name, help=help, show_default=False)]
 
 
-_OPTIONS = {
-    "kind": _text("NAME", f"One of {', '.join(ESTIMATORS)}. [default: lut]"),
-    "label": Label,
-    "ignore": Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="One to leave out. May be repeated.")
-    ],
-    "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
-    "effort": Effort,
-    "image": _text("HxW", "Rows are pictures of this size."),
-    "clock": Annotated[
-        float | None,
-        Option(metavar="MHZ", help="Pipeline the core for this. [default: 3 LUTs a cycle]"),
-    ],
-    "class_weight": _text("balanced|LABEL=W,…", "How much a class's rows count."),
-    "pruning": Annotated[
-        float | None,
-        Option(metavar="ROWS", help="Rows that a box (0) or an upstart connection must earn."),
-    ],
-    "fan_in": FanIn,
-    "dichotomies": _text("pairs|tree", "For upstart: how classes are told. [default: by classes]"),
-    "iterations": _whole("For discrete: rounds of bisection. [default: 6]"),
-    "tuple_size": _whole("A node's inputs. [default: a LUT's; if it learns, by trial]"),
-    "nodes": _whole("For kinds that learn: the RAMs. [default: to suit the device]"),
-    "address_bits": _whole("Longer tuples are hashed to this. [default: to suit the device]"),
-    "code": _text("NAME", "quantile, uniform, gray, cmac or rank. [default: by trial]"),
-    "levels": _whole("Thresholds or cells across a feature. [default: to suit the data]"),
-    "steps": _whole("For gray and cmac: offsets in a cell. [default: 16]"),
-    "repetition": _flag("--repetition", "Sample the retina with repetition."),
-    "counter_bits": _whole("[default: by trial for wisard, 11 for regression, and 3 for solnn]"),
-    "bleaching": _text("auto|off|B,…", "For wisard: the counts that make a vote. [default: auto]"),
-    "target_bits": _whole("[default: 10 for regression, and 12 for sllup]"),
-    "target_range": _text("LOW,HIGH", "What the chip can learn. [default: the training targets']"),
-    "kernel": _text("linear", "For sllup: weigh each node by a B-spline."),
-    "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
-    "learning_rate": _real("RATE", "[default: 0.25; discrete, 0.05; perceptrons, 0.01]"),
-    "epochs": _whole("Passes over the rows, on the host. [default: to suit the data]"),
-    "weight_bits": _whole("[default: 16 for sllup, and 12 for hypernet]"),
-    "hidden": _text("N[,N…]", "The units of each hidden layer. [default: to suit the data]"),
-    "activation": _text("tanh|logistic|relu", "For perceptrons. [default: tanh]"),
-    "loss": _text("cross-entropy|squared", "For perceptrons. [default: cross-entropy]"),
-    "solver": _text("adam|sgd", "For perceptrons. [default: adam]"),
-    "batch_size": _whole("For perceptrons: the rows to a step. [default: 8 to 128]"),
-    "penalty": _real("X", "On a perceptron's squared weights, or beside reward-penalty's reward."),
-    "credit_scale": _real("X", "For perceptrons: multiplies hidden layers' steps. [default: 1]"),
-    "derivative_noise": _real("X", "For perceptrons: the most added to a slope. [default: 0]"),
-    "macs": _text("N|all", "Fold onto N multipliers, or not at all. [default: to suit the device]"),
-    "error": _real("X", "The most that a score may be off. [default: RMS 1/256 of their spread]"),
-    "coding": _whole("For coding-layer: the units that code the features. [default: up to 16]"),
-    "sessions": _whole("For tree-perceptron: the most tries at a subnetwork. [default: 3]"),
-    "tolerance": _real(
-        "SHARE", "For tree-perceptron: the errors that a try may leave. [default: 0]"
-    ),
-    "max_hidden": _whole("For tree-perceptron: what a subnetwork may grow to. [default: up to 32]"),
-    "subunits": _whole("For hypernet: those of a hidden unit. [default: to read 32 features]"),
-    "rule": _text(
-        "NAME", "For hypernet: conjugate (the default), steepest, gradient or reward-penalty."
-    ),
-    "decay": _real("X", "For hypernet: the price of a subunit's variance. [default: 0.03]"),
-    "clusters": _whole("For solnn: the most that it can form. [default: up to 10, by trial]"),
-    "radius": _real("SHARE", "For solnn: a cluster's reach, up to 1. [default: by trial]"),
+_COMMON = "Options"
+_GROUPS = {
+    _COMMON: {
+        "kind": _text("NAME", f"One of {', '.join(ESTIMATORS)}. [default: lut]"),
+        "label": Label,
+        "ignore": Annotated[
+            list[str] | None, Option(metavar="COLUMN", help="One to leave out. May be repeated.")
+        ],
+        "luts": _whole("The most LUTs for the core. [default: to suit the data]"),
+        "effort": Effort,
+        "clock": Annotated[
+            float | None,
+            Option(metavar="MHZ", help="Pipeline the core for this. [default: 3 LUTs a cycle]"),
+        ],
+        "image": _text("HxW", "Rows are pictures of this size."),
+        "class_weight": _text("balanced|LABEL=W,…", "How much a class's rows count."),
+    },
+    "For several kinds": {
+        "tuple_size": _whole("A node's inputs. [default: a LUT's; if it learns, by trial]"),
+        "levels": _whole("Thresholds or cells across a feature. [default: to suit the data]"),
+        "hidden": _text("N[,N…]", "The units of each hidden layer. [default: to suit the data]"),
+        "epochs": _whole("Passes over the rows, on the host. [default: to suit the data]"),
+        "learning_rate": _real("RATE", "[default: 0.25; discrete, 0.05; perceptrons, 0.01]"),
+        "penalty": _real(
+            "X", "On a perceptron's squared weights, or beside reward-penalty's reward."
+        ),
+        "weight_bits": _whole("[default: 16 for sllup, and 12 for hypernet]"),
+    },
+    "For boxes, upstart and discrete": {
+        "fan_in": FanIn,
+        "pruning": Annotated[
+            float | None,
+            Option(metavar="ROWS", help="Rows that a box (0) or an upstart connection must earn."),
+        ],
+        "dichotomies": _text(
+            "pairs|tree", "For upstart: how classes are told. [default: by classes]"
+        ),
+        "iterations": _whole("For discrete: rounds of bisection. [default: 6]"),
+    },
+    "For wisard, regression, sllup and solnn, which learn on the chip": {
+        "nodes": _whole("The RAMs. [default: to suit the device]"),
+        "address_bits": _whole("Longer tuples are hashed to this. [default: to suit the device]"),
+        "code": _text("NAME", "quantile, uniform, gray, cmac or rank. [default: by trial]"),
+        "steps": _whole("For gray and cmac: offsets in a cell. [default: 16]"),
+        "repetition": _flag("--repetition", "Sample the retina with repetition."),
+        "counter_bits": _whole(
+            "[default: by trial for wisard, 11 for regression, and 3 for solnn]"
+        ),
+        "bleaching": _text(
+            "auto|off|B,…", "For wisard: the counts that make a vote. [default: auto]"
+        ),
+        "target_bits": _whole("[default: 10 for regression, and 12 for sllup]"),
+        "target_range": _text(
+            "LOW,HIGH", "What the chip can learn. [default: the training targets']"
+        ),
+        "kernel": _text("linear", "For sllup: weigh each node by a B-spline."),
+        "normalised": _flag("--normalised", "Divide by the sum of the kernels."),
+        "clusters": _whole("For solnn: the most that it can form. [default: up to 10, by trial]"),
+        "radius": _real("SHARE", "For solnn: a cluster's reach, up to 1. [default: by trial]"),
+    },
+    "For mlp, mlp-regression, tree-perceptron, tree-shared and coding-layer": {
+        "activation": _text("tanh|logistic|relu", "[default: tanh]"),
+        "loss": _text("cross-entropy|squared", "[default: cross-entropy]"),
+        "solver": _text("adam|sgd", "[default: adam]"),
+        "batch_size": _whole("The rows to a step. [default: 8 to 128]"),
+        "credit_scale": _real("X", "Multiplies hidden layers' steps. [default: 1]"),
+        "derivative_noise": _real("X", "The most added to a slope. [default: 0]"),
+        "macs": _text(
+            "N|all", "Fold onto N multipliers, or not at all. [default: to suit the device]"
+        ),
+        "error": _real(
+            "X", "The most that a score may be off. [default: RMS 1/256 of their spread]"
+        ),
+        "coding": _whole("For coding-layer: the units that code the features. [default: up to 16]"),
+        "sessions": _whole("For tree-perceptron: the most tries at a subnetwork. [default: 3]"),
+        "tolerance": _real(
+            "SHARE", "For tree-perceptron: the errors that a try may leave. [default: 0]"
+        ),
+        "max_hidden": _whole(
+            "For tree-perceptron: what a subnetwork may grow to. [default: up to 32]"
+        ),
+    },
+    "For hypernet": {
+        "subunits": _whole("Those of a hidden unit. [default: to read 32 features]"),
+        "rule": _text("NAME", "conjugate (the default), steepest, gradient or reward-penalty."),
+        "decay": _real("X", "The price of a subunit's variance. [default: 0.03]"),
+    },
 }
+_OPTIONS = {name: option for group in _GROUPS.values() for name, option in group.items()}
+
+
+class TrainingCommand(TyperCommand):
+    """Its help has the common options first, and the rest under the kinds that take them."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        titles = {name: title for title, group in _GROUPS.items() for name in group}
+        sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", *_GROUPS)}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else _COMMON
+            sections[titles.get(parameter.name or "", usual)].append(parameter.get_help_record(ctx))
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
 
 
 def with_training[F: Callable[..., None]](command: F) -> F:

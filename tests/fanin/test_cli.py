@@ -139,6 +139,24 @@ def test_bad_input_gets_one_message_and_harms_nothing(
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["train", "iris"], "--output"), (["new", "gate", "--wheights", "1"], "--wheights")],
+)
+def test_a_usage_error_is_json_too(arguments, message):
+    done = command(*arguments, "--json")
+    assert done.returncode == 2
+    assert message in json.loads(done.stdout)["error"]
+
+
+@pytest.mark.parametrize("name", ["run", "train", "sweep"])
+def test_help_has_the_common_options_first_and_the_rest_by_kind(name):
+    common, *_, last = command(name, "--help").stdout.split("\nFor ")
+    assert {"--kind", "--luts", "--output", "--help"} <= set(common.split())
+    assert "--subunits" not in common
+    assert last.startswith("hypernet:\n  --subunits")
+
+
 def test_doctor():
     done = command("doctor", "--json")
     assert done.returncode == 0
