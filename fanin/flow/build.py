@@ -12,17 +12,9 @@ from fanin.data import Source
 from fanin.errors import InputError, ToolError, VerificationError
 from fanin.files import PathLike
 from fanin.flow import remedies
-from fanin.flow.export import (
-    LINK_FILE,
-    TOP_FILE,
-    VERILOG_FILE,
-    as_json,
-    check_buildable,
-    core_files,
-    core_verilog,
-    replace_core,
-)
+from fanin.flow.export import VERILOG_FILE, as_json, core_files, core_verilog
 from fanin.flow.failures import failure_folder
+from fanin.flow.folder import LINK_FILE, TOP_FILE, check_buildable, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.flow.order import Order
 from fanin.flow.results import BoardFacts, Build

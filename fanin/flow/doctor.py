@@ -13,6 +13,8 @@ State = Literal["ready", "on first use", "missing", "optional"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One tool. ``detail`` is its version or its path, or why it is not ready."""
+
     name: str
     state: State
     detail: str

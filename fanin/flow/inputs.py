@@ -13,7 +13,7 @@ from fanin import modelfile, progress
 from fanin.data import Dataset, Source, load_complete_rows
 from fanin.data.images import Image, load_image
 from fanin.data.whole import whole_number
-from fanin.errors import InputError
+from fanin.errors import InputError, choose
 from fanin.files import PathLike
 from fanin.model import Model
 
@@ -101,8 +101,11 @@ def whole_numbers(value: Numbers | None, option: str) -> list[int] | None:
     return sorted(numbers)
 
 
-def check_port(on: str, port: object, load: bool = False) -> None:
+def back_end(on: str, choices: Sequence[str], port: object, load: bool = False) -> str:
+    """The one of ``choices`` that ``on`` names. A board has a ``port``, and nothing else has."""
+    on = choose("back end", on, {name: name for name in choices})
     if on == "board" and port is None:
         raise InputError("--on board needs --port, such as /dev/ttyUSB1 or what `emulate` printed")
     if on != "board" and (port is not None or load):
         raise InputError(f"{'--load' if load else '--port'} applies to a board, so add --on board")
+    return on

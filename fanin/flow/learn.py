@@ -1,32 +1,26 @@
 """Teaching more rows to a model that learns, on the host, in its RTL or on a board."""
 
-import functools
-import itertools
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fanin import modelfile, progress
 from fanin.data import Source
 from fanin.data.table import listed
-from fanin.errors import InputError, choose
+from fanin.errors import InputError
 from fanin.files import PathLike, check_writable
 from fanin.flow.evaluate import class_indices, compare, evaluate, labelled_rows
-from fanin.flow.export import core_verilog
-from fanin.flow.inputs import ModelSource, check_port, open_model
-from fanin.hdl.design import OUTPUT, Stimulus
+from fanin.flow.inputs import ModelSource, back_end, open_model
+from fanin.flow.predict import saturated_columns
+from fanin.flow.teaching import teach
+from fanin.hdl.design import Stimulus
 from fanin.hdl.ram.design import RamDesign
 from fanin.model import Model
 
 if TYPE_CHECKING:
     from fanin.flow.connection import Connection
-
-#: The design after learning, and its answer to each row just before it learnt that row.
-_Taught = tuple[RamDesign, NDArray[np.float64]]
 
 
 def learn(
@@ -50,10 +44,7 @@ def learn(
     On ``board`` the chip at ``port`` learns, and is read back likewise. It must start with the
     model's tables, unless they are to be cleared, or with ``load`` are sent to it first.
     """
-    back_ends: dict[str, Callable[..., _Taught]] = {"golden": _on_golden, "rtl": _on_rtl}
-    back_ends["board"] = functools.partial(_on_board, port=port, load=load)
-    back_end = choose("back end", on, back_ends)
-    check_port(on.lower(), port, load)
+    on = back_end(on, ("golden", "rtl", "board"), port, load)
     opened = open_model(model)
     design = opened.design
     if "store" in design.commands:
@@ -75,13 +66,25 @@ def learn(
                 f"The core has no counters for the label {listed(strangers)}. Its classes are "
                 f"{listed([str(label) for label in design.class_labels])}. Train a new model."
             )
-    if saturated := sum(lesson.saturated for lesson in _lessons(design, rows.X, y)):
+
+    def lessons() -> Iterator[Stimulus]:
+        return map(design.teach, design.batches(rows.X), design.batches(y), strict=True)
+
+    if saturated := sum(lesson.saturated for lesson in lessons()):
         progress.note(
             f"{saturated:,} of the values and targets lay outside the range that the core takes, "
-            "and were learnt as its nearest end."
+            f"and were learnt as its nearest end.{saturated_columns(design, rows.X)}"
         )
 
-    taught, answers = back_end(opened, design, rows.X, y, clear)
+    # Each answer is to a row just before it is learnt.
+    if on == "golden":
+        network = design.network.cleared() if clear else design.network.copy()
+        answers = design.answers(network.step(rows.X, y, np.ones(len(y), bool)))
+        taught = design.with_network(network)
+    else:
+        first = design.clear() if clear else None
+        taught, replies = teach(opened, design, lessons, len(y), clear=first, port=port, load=load)
+        answers = design.ports.output.values(replies)
     training = opened.training and replace(
         opened.training, rows=len(y) + (0 if clear else opened.training.rows)
     )
@@ -93,47 +96,3 @@ def learn(
     if output is not None:
         modelfile.save(result, output)
     return result
-
-
-def _lessons(design: RamDesign, X: NDArray[Any], y: NDArray[Any]) -> Iterator[Stimulus]:
-    return map(design.teach, design.batches(X), design.batches(y), strict=True)
-
-
-def _on_golden(_: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Taught:
-    network = design.network.cleared() if clear else design.network.copy()
-    answers = design.answers(network.step(X, y, np.ones(len(X), bool)))
-    return design.with_network(network), answers
-
-
-def _on_rtl(model: Model, design: RamDesign, X: Any, y: Any, clear: bool) -> _Taught:
-    from fanin.flow.verify import require, run_bench
-    from fanin.sim.bench import Block
-    from fanin.sim.plan import design_bench
-
-    def blocks() -> Iterator[Block]:
-        yield from [Block("clears", design.clear())] * clear
-        yield from (Block("data", lesson) for lesson in _lessons(design, X, y))
-        yield from (Block("read back", reads) for reads in design.dump())
-
-    replies: dict[str, list[Any]] = defaultdict(list)
-    with progress.step("Teaching the core", len(X)) as advance:
-
-        def keep(block: Block, outcome: Any) -> None:
-            replies[block.aim].append(outcome.beats[OUTPUT])
-            advance(len(block.stimulus.beats) * (block.aim == "data"))
-
-        bench = design_bench(design, core_verilog(design))
-        require(run_bench(bench, blocks, model, None, watch=keep))
-    answers = design.ports.output.values(np.concatenate(replies["data"]))
-    return design.with_replies(np.concatenate(replies["read back"])), answers
-
-
-def _on_board(
-    model: Model, design: RamDesign, X: Any, y: Any, clear: bool, *, port: Any, load: bool
-) -> _Taught:
-    from fanin.flow.connection import CLEARING, reach
-
-    lessons = itertools.chain([design.clear()] * clear, _lessons(design, X, y))
-    with reach(model, port, tables=CLEARING if clear else "load" if load else "same") as board:
-        taught, replies = board.teach(design, lessons, clear + len(X))
-    return taught, design.ports.output.values(replies[int(clear) :])

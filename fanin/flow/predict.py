@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from fanin import progress
 from fanin.data import Source, load_rows
-from fanin.errors import InputError, choose
+from fanin.data.table import listed
+from fanin.errors import InputError
 from fanin.files import PathLike, check_writable, write_file
-from fanin.flow.inputs import ModelSource, check_port, frame_rows, noted, open_model
+from fanin.flow.inputs import ModelSource, back_end, frame_rows, noted, open_model
 from fanin.hdl.design import UNADDRESSED, Design, Label
 from fanin.model import Model
 
@@ -72,8 +74,7 @@ def predict(
     On ``board`` it is the one at ``port``, whose tables must be the model's, or with ``load`` are
     overwritten by them.
     """
-    on = choose("back end", on, {name: name for name in ("golden", "rtl", "netlist", "board")})
-    check_port(on, port, load)
+    on = back_end(on, ("golden", "rtl", "netlist", "board"), port, load)
     if family and on != "netlist":
         raise InputError("A family applies to a netlist, so add --on netlist")
     opened = open_model(model)
@@ -128,7 +129,7 @@ def note_saturation(design: Design, values: NDArray[Any]) -> int:
     if saturated:
         progress.note(
             f"{saturated:,} of the values lay outside the range that the core takes, and count "
-            "as its nearest end."
+            f"as its nearest end.{saturated_columns(design, values)}"
         )
     if floored := sum(map(design.floored, design.batches(values))):
         progress.note(
@@ -136,6 +137,20 @@ def note_saturation(design: Design, values: NDArray[Any]) -> int:
             "in training. The core takes them rounded down."
         )
     return saturated
+
+
+def saturated_columns(design: Design, values: NDArray[Any]) -> str:
+    """A sentence that names the features with a value outside their field, if any has one."""
+    ends = zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True)
+    found, names = dict(zip(design.features, ends, strict=True)), []
+    for field in design.ports.input.fields:
+        least, most = found[field.name]
+        # A field may be too wide for a float.
+        span = Fraction(field.scale) * 2 ** int(field.width)
+        low = Fraction(field.offset) - span / 2 * field.signed
+        if not low <= least <= most < low + span:
+            names.append(field.name)
+    return f" Look at {listed(names)}." if names else ""
 
 
 def outputs_on(

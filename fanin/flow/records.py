@@ -2,24 +2,23 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from fanin import modelfile, progress
 from fanin.data.records import RecordSource, load_records
 from fanin.data.whole import whole_number
-from fanin.errors import FitError, InputError, VerificationError, choose
+from fanin.errors import FitError, InputError, VerificationError
 from fanin.files import PathLike, check_writable, write_file
-from fanin.flow.inputs import ModelSource, check_port, open_model
+from fanin.flow.inputs import ModelSource, back_end, open_model
 from fanin.flow.predict import csv_cell, outputs_on
+from fanin.flow.teaching import teach
 from fanin.fpga.families import Family
 from fanin.golden.cmm.index import Index, Record
 from fanin.golden.cmm.matrix import COLUMNS, ROWS, Matrix, usual_lines
 from fanin.hdl.cmm.design import MOST_LINES, MatrixDesign, checked_tables
-from fanin.hdl.design import OUTPUT, Design, Stimulus
+from fanin.hdl.design import Design
 from fanin.model import Model
 
 if TYPE_CHECKING:
@@ -114,16 +113,11 @@ def store(
     taught = replace(design, index=_with_records(before, *_read(records, before.attributes)))
     if on != "golden":
         cues, codes = taught.index.associations(len(before.records))
-        stores = map(design.store, design.batches(cues), design.batches(codes), strict=True)
-        commands = [*[design.clear()] * clear, *stores]
-        if port is None:
-            found = _store_in_rtl(opened, taught, commands)
-        else:
-            from fanin.flow.connection import CLEARING, reach
-
-            tables = CLEARING if clear else "load" if load else "same"
-            with reach(opened, port, tables=tables) as board:
-                found = board.teach(taught, commands, clear + len(cues))[0]
+        stores = list(map(design.store, design.batches(cues), design.batches(codes), strict=True))
+        first = design.clear() if clear else None
+        found, _ = teach(
+            opened, taught, lambda: stores, len(cues), clear=first, port=port, load=load
+        )
         if wrong := int((found.index.matrix.weights != taught.index.matrix.weights).sum()):
             raise VerificationError(f"{wrong:,} of the core's weights are not the golden model's.")
         taught = found
@@ -158,28 +152,6 @@ def _with_records(index: Index, attributes: tuple[str, ...], records: Sequence[R
             "will search many records. A matrix with more --rows or --columns would search fewer."
         )
     return index
-
-
-def _store_in_rtl(model: Model, taught: MatrixDesign, commands: Sequence[Stimulus]) -> MatrixDesign:
-    from fanin.flow.export import core_verilog
-    from fanin.flow.verify import require, run_bench
-    from fanin.sim.bench import Block
-    from fanin.sim.plan import design_bench
-
-    def blocks() -> Iterator[Block]:
-        yield from (Block("data", stimulus) for stimulus in commands)
-        yield from (Block("read back", stimulus) for stimulus in taught.dump())
-
-    replies = []
-
-    def keep(block: Block, outcome: Any) -> None:
-        if block.aim == "read back":
-            replies.append(outcome.beats[OUTPUT])
-
-    with progress.step("Storing in the core"):
-        bench = design_bench(model.design, core_verilog(model.design))
-        require(run_bench(bench, blocks, model, None, watch=keep))
-    return taught.with_replies(np.concatenate(replies))
 
 
 def query(
@@ -233,8 +205,7 @@ def query(
 
 
 def _open(model: ModelSource, on: str, port: object, load: bool) -> tuple[Model, MatrixDesign, str]:
-    on = choose("back end", on, {name: name for name in ("golden", "rtl", "board")})
-    check_port(on, port, load)
+    on = back_end(on, ("golden", "rtl", "board"), port, load)
     opened = open_model(model)
     if not isinstance(opened.design, MatrixDesign):
         raise InputError(

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fanin.files import PathLike, check_writable, write_files
 from fanin.flow.choice import route_alone
-from fanin.flow.export import REPORT_FILES, as_json, core_verilog
+from fanin.flow.export import as_json, core_verilog
+from fanin.flow.folder import REPORT_FILES
 from fanin.flow.inputs import ModelSource, checked_seed, open_model
 from fanin.flow.render import html
 from fanin.flow.results import Build, Memory, Report, Timing

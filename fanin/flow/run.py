@@ -14,7 +14,8 @@ from fanin.flow.build import build_files
 from fanin.flow.choice import route_alone
 from fanin.flow.clock import check_clock, clocked, fewest_cycles
 from fanin.flow.evaluate import evaluate, labelled_rows
-from fanin.flow.export import MODEL_FILE, check_buildable, core_files, replace_core
+from fanin.flow.export import core_files
+from fanin.flow.folder import MODEL_FILE, check_buildable, replace_core
 from fanin.flow.inputs import ModelSource, checked_seed, complete_rows, open_model
 from fanin.flow.netlist import obstacle
 from fanin.flow.order import Order
@@ -86,10 +87,6 @@ def run(
         model = train(given, test=test, board=board, family=family, seed=seed, **training)
 
     chosen_family = find_family(family_for(family, chosen_board, FAMILIES[model.family]).name)
-    if chosen_board:
-        remedies.check_room(model.design, chosen_board)
-    # The notes on these tables have been given already.
-    values = complete_rows(model, sources, quiet=True)
 
     if unchecked := obstacle(model.design, chosen_family):
         progress.note(f"{unchecked}.")
@@ -104,6 +101,11 @@ def run(
         return build_files(model, order, values, sources, folder, seed)
 
     try:
+        if chosen_board:
+            remedies.check_room(model.design, chosen_board)
+        # Read as `verify --data` reads them, so that its command repeats a failure. The notes on
+        # these tables have been given already.
+        values = complete_rows(model, sources, quiet=True)
         if order is None:
             model = clocked(model, clock, chosen_family, seed)
         elif clock is not None and isinstance(model.design, PlannedDesign):

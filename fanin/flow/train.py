@@ -129,6 +129,7 @@ class Recipe:
         **parameters: Any,
     ) -> Self:
         seed = checked_seed(seed)
+        effort = choose("effort", str(effort), {name: name for name in ("low", "normal", "high")})
         chosen_board = None if board is None else find_board(board)
         chosen = family_for(family, chosen_board, ICE40)
         if chosen.liberty:

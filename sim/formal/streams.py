@@ -199,9 +199,8 @@ class Study:
     def _given(self, trace: Trace, cycle: int) -> tuple[Bit, Word]:
         check_time(self.deadline)
         moves = self.graph.all(trace.word(cycle, [self.source.valid, self.source.ready]))
-        return moves, trace.word(cycle, self.source.beat) if moves else [FALSE] * len(
-            self.source.beat
-        )
+        beat = self.source.beat
+        return moves, trace.word(cycle, beat) if moves else [FALSE] * len(beat)
 
     def _drain(self, trace: Trace, first: int) -> Transfers:
         cycles = range(first, first + 2 * self.latency + 4)

@@ -86,6 +86,14 @@ def test_values_out_of_range_saturate_and_are_counted(on):
     assert result.saturated == 2
 
 
+def test_the_note_on_saturated_values_names_their_columns():
+    rows = pd.DataFrame({"a": [-128, 127], "b": [0, 128]})
+    with progress.collect_notes() as notes:
+        fanin.predict(fanin.new("comparator", bits=8, signed=True), rows)
+        fanin.predict(train(steps()), pd.DataFrame({"x": [-1, 5]}))
+    assert [note.partition("end. ")[2] for note in notes] == ["Look at 'b'.", "Look at 'x'."]
+
+
 def test_a_test_file_is_matched_by_name_and_strangers_count_as_wrong():
     test = pd.DataFrame({"y": ["low", "high", "other", "low"], "extra": 0, "x": [0, 10, 10, 10]})
     with progress.collect_notes() as notes:
@@ -176,6 +184,16 @@ def test_a_failed_run_harms_nothing_and_keeps_its_model(tmp_path, monkeypatch):
         fanin.run(steps(), tmp_path, effort="low", board="icebreaker")
     assert {path.name for path in tmp_path.iterdir()} == {"model.fanin", "failed.fanin"}
     assert (tmp_path / "model.fanin").read_text() == "earlier"
+
+
+def test_run_keeps_a_new_model_that_the_board_has_no_room_for(tmp_path, monkeypatch):
+    def refuse(design, board):
+        raise FitError("No room")
+
+    monkeypatch.setattr("fanin.flow.remedies.check_room", refuse)
+    with pytest.raises(FitError, match="No room\nThe model is kept as"):
+        fanin.run(steps(), tmp_path, effort="low", board="icebreaker")
+    assert fanin.predict(tmp_path / "failed.fanin", steps()).predictions[0] == "low"
 
 
 def test_a_new_core_does_not_stand_beside_an_old_bitstream(iris, tmp_path):

@@ -157,6 +157,7 @@ def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
         ({"luts": "1-600", "family": "ice40,ecp5"}, "1 to 1,000 points"),
         ({"luts": 50, "kind": "lut,sllup"}, "classifiers with regressions"),
         ({"luts": 50, "kind": "pcnn"}, "not trained"),
+        ({"luts": 50, "effort": "most"}, "no effort 'most'. Choose from low, normal, high"),
         ({"luts": 50, "family": "asic"}, "FPGA family"),
     ],
 )

@@ -7,16 +7,8 @@ from pathlib import Path
 from fanin import progress
 from fanin.errors import InputError
 from fanin.files import PathLike, check_writable
-from fanin.flow.export import (
-    MANIFEST_FILE,
-    VERILOG_FILE,
-    check_own,
-    companions,
-    core_files,
-    is_generated,
-    replace_core,
-    top_in,
-)
+from fanin.flow.export import MANIFEST_FILE, VERILOG_FILE, core_files
+from fanin.flow.folder import check_own, companions, is_generated, replace_core, top_in
 from fanin.flow.inputs import ModelSource, open_model
 from fanin.flow.ip import bench, header, sheet
 from fanin.flow.ip.core import NamedCore

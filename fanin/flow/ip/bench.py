@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fanin.errors import InputError
-from fanin.flow.export import MARK, companions
+from fanin.flow.export import MARK
+from fanin.flow.folder import companions
 from fanin.flow.ip.core import NamedCore
 from fanin.hdl.beats import Beats, Stream
 from fanin.hdl.design import OUTPUT, Design

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from fanin.flow import render
-from fanin.flow.export import MARK, companions
+from fanin.flow.export import MARK
+from fanin.flow.folder import companions
 from fanin.flow.manifest import manifest
 from fanin.hdl.design import Design
 from fanin.model import Model

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin import progress
 from fanin.data.images import ImageSource, load_image
 from fanin.data.whole import whole_number
-from fanin.errors import InputError, choose
+from fanin.errors import InputError
 from fanin.files import PathLike, check_writable, write_file
-from fanin.flow.inputs import ModelSource, check_port, open_model
+from fanin.flow.inputs import ModelSource, back_end, noted, open_model
 from fanin.flow.segment import pictures
 from fanin.flow.segment.result import Segmentation
 from fanin.golden import pcnn
@@ -55,8 +54,7 @@ def segment(
     in each band. Each round of ``feedback`` runs the frame again, with its levels adapted to the
     last run's signature.
     """
-    on = choose("back end", on, {name: name for name in ("golden", "rtl", "board")})
-    check_port(on, port)
+    on = back_end(on, ("golden", "rtl", "board"), port)
     feedback = whole_number(feedback, "--feedback")
     if model is None:
         design, steps = None, whole_number(16 if steps is None else steps, "--steps")
@@ -85,19 +83,17 @@ def segment(
     for path in wanted.values():
         check_writable(path, folder=False, inputs=[image])
 
-    loaded = load_image(image)
-    for note in loaded.notes:
-        progress.note(note)
+    loaded = noted(load_image(image))
     codes = stretched(loaded.pixels)
     if design and codes.shape != (made := (*design.frame, design.bands)):
         found, wanted_size = ("{1}×{0} in {2}".format(*shape) for shape in (codes.shape, made))
         raise InputError(f"{loaded.name}: is {found} bands, and the model's are {wanted_size}.")
-    back_end: contextlib.AbstractContextManager[_Run]
+    running: contextlib.AbstractContextManager[_Run]
     if on == "golden":
-        back_end = contextlib.nullcontext(lambda codes: pcnn.pulse(chosen, codes, steps))
+        running = contextlib.nullcontext(lambda codes: pcnn.pulse(chosen, codes, steps))
     else:
-        back_end = _in_hardware(design or _design_for(chosen, codes.shape, steps), port)
-    with back_end as run:
+        running = _in_hardware(design or _design_for(chosen, codes.shape, steps), port)
+    with running as run:
         fired = run(codes)
         for _ in range(feedback):
             codes = pcnn.equaliser(chosen, fired.first_signature).astype(np.uint8)[codes]

@@ -97,6 +97,8 @@ def on_front(points: Sequence[Point]) -> tuple[Point, ...]:
 
 @dataclass(frozen=True)
 class Sweep:
+    """Every point, by family, kind and budget. Those that ``failed`` have an ``error``."""
+
     points: tuple[Point, ...]
 
     @property

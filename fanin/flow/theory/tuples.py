@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanin.data import Dataset, Source, load_test, load_training
+from fanin.data import Dataset, Source
 from fanin.errors import FitError, InputError
 from fanin.flow import runner
 from fanin.flow.evaluate import hold_out
-from fanin.flow.inputs import noted
+from fanin.flow.rows import read_rows
 from fanin.flow.theory.measuring import measure_rows, tool_versions
 from fanin.flow.theory.results import Learning, Row, Study, Verdict
 from fanin.fpga.families import Family
@@ -56,11 +56,7 @@ class _Trial(NamedTuple):
 
 
 def split(data: Source, label: str | None, test: Source | None, seed: int) -> Split:
-    rows = noted(load_training(data, label=label))
-    if test is None:
-        rows, testing = hold_out(rows, seed)
-    else:
-        testing = noted(load_test(test, rows.schema, labels=np.unique(np.asarray(rows.y))))
+    rows, testing, _ = read_rows(data, LutDesign, label=label, test=test, seed=seed)
     training, validation = hold_out(rows, seed)
     if not (len(validation.X) and len(testing.X)):
         raise InputError("There are too few rows to hold some out, so accuracy cannot be compared")

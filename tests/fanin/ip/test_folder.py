@@ -10,7 +10,8 @@ import pytest
 
 import fanin
 from fanin.errors import InputError, VerificationError
-from fanin.flow.export import core_files, replace_core
+from fanin.flow.export import core_files
+from fanin.flow.folder import replace_core
 from fanin.flow.ip import header, sheet
 from fanin.flow.ip.core import NamedCore
 from tests import support
