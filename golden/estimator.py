@@ -1,4 +1,4 @@
-"""What the scikit-learn classifiers of this package share."""
+"""What the scikit-learn estimators of this package share."""
 
 import math
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -16,6 +17,11 @@ from fanin.golden.arrays import Floats, Integers
 
 # Bytes stay bytes, so that pictures do not grow eightfold. Both types convert exactly.
 ROW_FORM: dict[str, Any] = {"dtype": [np.float64, np.uint8], "order": "C"}
+
+
+def draw_seed(random_state: Any) -> int:
+    """A seed for NumPy's generators, from whatever scikit-learn takes as a ``random_state``."""
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def class_weights(given: Any, classes: NDArray[Any], index: Integers) -> Floats | None:

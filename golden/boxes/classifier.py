@@ -2,19 +2,17 @@
 
 import bisect
 import math
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
-from fanin.errors import FitError, InputError
+from fanin.errors import FitError
 from fanin.golden.boxes.construction import Construction, resolving_quantisers
 from fanin.golden.boxes.network import MAX_BOXES
-from fanin.golden.estimator import VotingClassifier
+from fanin.golden.estimator import VotingClassifier, draw_seed
 from fanin.golden.ntuple.costs import handshake_luts
-from fanin.golden.options import check_luts
+from fanin.golden.options import check_luts, check_number
 from fanin.golden.quantiser import cut_codes
 from fanin.golden.threshold.comparison import check_fan_in
 
@@ -61,10 +59,9 @@ class BoxClassifier(VotingClassifier):
         rows, classes, index = self._training_rows(X, y)
         check_luts(self.luts)
         check_fan_in(self.fan_in)
-        if not (isinstance(self.pruning, Real) and 0 <= self.pruning < math.inf):
-            raise InputError(f"pruning must be a number from 0 up, not {self.pruning!r}")
+        check_number("pruning", self.pruning, most=math.inf)
         quantisers = tuple(resolving_quantisers(rows, index, exact=not (self.pruning or self.luts)))
-        seed = check_random_state(self.random_state).randint(2**31)
+        seed = draw_seed(self.random_state)
         construction = Construction(rows, index, quantisers, seed)
 
         def fits(pruning: float) -> bool:

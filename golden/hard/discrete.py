@@ -3,17 +3,15 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fanin.errors import InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.hard.bisection import Bisection, Layer, Layers, train
-from fanin.golden.hard.estimator import HardClassifier, Patterns, check_whole
+from fanin.golden.hard.estimator import HardClassifier, Patterns
 from fanin.golden.hard.network import HardNetwork, Sum
-from fanin.golden.options import MAX_LUTS
+from fanin.golden.options import MAX_LUTS, check_number, check_whole
 
 MAX_UNITS, MAX_LAYERS, MAX_EPOCHS = 512, 4, 10_000
 #: So a weight is one bit in one column of an adder.
@@ -98,10 +96,7 @@ class DiscreteClassifier(HardClassifier):
                 check_whole("hidden", size, 1, MAX_UNITS)
         check_whole("epochs", self.epochs, 0, MAX_EPOCHS)
         check_whole("iterations", self.iterations, 0, MAX_EPOCHS)
-        if not (isinstance(self.learning_rate, Real) and 0 < self.learning_rate <= 1):
-            raise InputError(
-                f"learning_rate must be over 0 and up to 1, not {self.learning_rate!r}"
-            )
+        check_number("learning_rate", self.learning_rate, most=1, above=True)
 
     def _network(self, patterns: Patterns, thrift: float, budget: int, seed: int) -> HardNetwork:
         rng, count, found = np.random.default_rng(seed), len(patterns.features), []

@@ -3,22 +3,20 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
 
 from fanin import progress
 from fanin.errors import FitError, InputError
 from fanin.golden.arrays import Floats, Integers
-from fanin.golden.estimator import VotingClassifier
+from fanin.golden.estimator import VotingClassifier, draw_seed
 from fanin.golden.hard.gates import Gates
 from fanin.golden.hard.network import HardNetwork
 from fanin.golden.ntuple.candidates import round_cuts
 from fanin.golden.ntuple.costs import handshake_luts
-from fanin.golden.options import check_luts
+from fanin.golden.options import MAX_LUTS, check_luts, check_whole
 from fanin.golden.quantiser import Quantiser, fit_columns
 from fanin.golden.threshold.comparison import check_fan_in
 
@@ -30,11 +28,6 @@ _MOST_CANDIDATES = 1024
 _HALVINGS, _REFINEMENTS = 16, 3
 
 Bits = NDArray[np.uint8]
-
-
-def check_whole(name: str, value: object, least: int, most: int) -> None:
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +83,13 @@ class HardClassifier(VotingClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, classes, index = self._training_rows(X, y)
         check_luts(self.luts)
-        check_luts(self.room)
+        check_whole("room", self.room, 1, MAX_LUTS, optional=self.luts is not None)
         check_fan_in(self.fan_in)
         self._check_parameters()
-        if self.levels is not None:
-            check_whole("levels", self.levels, 1, _MOST_LEVELS)
+        check_whole("levels", self.levels, 1, _MOST_LEVELS, optional=True)
         if len(classes) > MAX_CLASSES:
             raise InputError(f"Hard units take at most {MAX_CLASSES} classes, not {len(classes):,}")
-        seed = check_random_state(self.random_state).randint(2**31)
+        seed = draw_seed(self.random_state)
         quantisers = fit_columns(rows, np.array([rows.min(axis=0), rows.max(axis=0)]))
         drawn = _drawn(index, np.random.default_rng(seed))
         levels = self.levels or int(np.clip(_WANTED // rows.shape[1], *_LEVELS))

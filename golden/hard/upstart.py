@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 
 from fanin.errors import FitError, InputError
 from fanin.golden.arrays import Booleans, Floats
-from fanin.golden.hard.estimator import HardClassifier, Patterns, check_whole
+from fanin.golden.hard.estimator import HardClassifier, Patterns
 from fanin.golden.hard.network import HardNetwork, Sum
 from fanin.golden.hard.perceptron import Perceptron, sparse_perceptron
-from fanin.golden.options import MAX_LUTS
+from fanin.golden.options import MAX_LUTS, check_number, check_whole
 
 #: The output unit's weights grow as Fibonacci numbers, and must add up to less than 2^52.
 MAX_HIDDEN = 64
@@ -125,9 +124,8 @@ class UpstartClassifier(HardClassifier):
 
     def _check_parameters(self) -> None:
         check_whole("hidden", self.hidden, 1, MAX_HIDDEN)
-        pruning = 0 if self.pruning is None else self.pruning
-        if not (isinstance(pruning, Real) and 0 <= float(pruning) < math.inf):
-            raise InputError(f"pruning must be a number from 0 up, not {pruning!r}")
+        if self.pruning is not None:
+            check_number("pruning", self.pruning, most=math.inf)
         if self.dichotomies not in (None, "pairs", "tree"):
             raise InputError(f"dichotomies must be pairs or tree, not {self.dichotomies!r}")
 

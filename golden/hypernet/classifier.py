@@ -2,21 +2,19 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
 
 from fanin import progress
 from fanin.errors import InputError, choose
-from fanin.golden.estimator import VotingClassifier
+from fanin.golden.estimator import VotingClassifier, draw_seed
 from fanin.golden.hypernet import rules
 from fanin.golden.hypernet.network import HyperNet, randomised, wired
 from fanin.golden.hypernet.size import MAX_HIDDEN, MAX_SITES, SITE_BITS, Size, value_bits
 from fanin.golden.hypernet.task import Task
-from fanin.golden.options import check_whole
+from fanin.golden.options import check_number, check_whole
 from fanin.golden.outliers import usual_range
 from fanin.golden.quantiser import Quantiser
 from fanin.golden.ram.room import Room
@@ -107,7 +105,7 @@ class HyperNetClassifier(VotingClassifier):
         varying = np.flatnonzero(rows.max(axis=0) > low)
         sources = varying if len(varying) else np.arange(1)
         first, second = self._size(len(sources), len(classes)).layers
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         layers = wired(rng, sources, *first), wired(rng, np.arange(first[0]), *second)
         network = HyperNet(low, np.array(span), *layers, float(self.rho))
         targets = (index == np.arange(len(classes))[:, None]).astype(np.float64)
@@ -124,17 +122,17 @@ class HyperNetClassifier(VotingClassifier):
     def _check_parameters(self) -> None:
         if isinstance(self.hidden, tuple | list):
             raise InputError(f"A HyperNet has one hidden layer: give a number, not {self.hidden}")
-        check_whole("hidden", self.hidden, 1, MAX_HIDDEN)
-        check_whole("subunits", self.subunits, 1, MAX_SITES)
-        check_whole("tuple_size", self.tuple_size, 1, 64)
-        check_whole("epochs", self.epochs or 0, 1, _MOST_EPOCHS)
-        check_whole("weight_bits", self.weight_bits or 0, *SITE_BITS)
-        _check_real("rho", self.rho, 1e-6, 1e6)
-        _check_real("penalty", self.penalty, 0, 1)
-        _check_real("decay", self.decay, 0, 1e6)
+        check_whole("hidden", self.hidden, 1, MAX_HIDDEN, optional=True)
+        check_whole("subunits", self.subunits, 1, MAX_SITES, optional=True)
+        check_whole("tuple_size", self.tuple_size, 1, 64, optional=True)
+        check_whole("epochs", self.epochs, 1, _MOST_EPOCHS)
+        check_whole("weight_bits", self.weight_bits, *SITE_BITS)
+        check_number("rho", self.rho, 1e-6, 1e6)
+        check_number("penalty", self.penalty, 0, 1)
+        check_number("decay", self.decay, 0, 1e6)
         usual = choose("rule", str(self.rule), RULES)
         if self.learning_rate is not None:
-            _check_real("learning_rate", self.learning_rate, 1e-12, 1e12)
+            check_number("learning_rate", self.learning_rate, 1e-12, 1e12)
             if usual is None:
                 raise InputError(
                     f"The rule {self.rule} searches for its own step. Only the rules gradient "
@@ -165,11 +163,6 @@ class HyperNetClassifier(VotingClassifier):
             rate = self.learning_rate or usual * self.rho**2 * network.output.units
             return rules.gradient_descent(network, task, rate=rate)
         return rules.line_searches(network, task, conjugate=rule == "conjugate")
-
-
-def _check_real(name: str, value: object, least: float, most: float) -> None:
-    if not (isinstance(value, Real) and least <= float(value) <= most):
-        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
 
 
 def _field(column: NDArray[Any], site_bits: int) -> tuple[Quantiser, float]:

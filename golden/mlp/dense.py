@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanin import progress
 from fanin.golden.arrays import Floats
-from fanin.golden.estimator import ROW_FORM
+from fanin.golden.estimator import ROW_FORM, draw_seed
 from fanin.golden.mlp.descent import Layers, Scaling, one_blas_thread
 from fanin.golden.mlp.estimator import USUAL_WEIGHTS, PerceptronClassifier, PerceptronEstimator
 from fanin.golden.mlp.network import MAX_WEIGHTS, check_size
@@ -41,14 +41,14 @@ class DenseEstimator(PerceptronEstimator):
 
         Yields the epochs done. The estimator is then fitted, with the network so far.
         """
-        check_whole("every", every, 1, 2**31)
+        check_whole("every", every, 1, 2**31, optional=True)
         table, targets, weights, outputs = self._table(X, y)
         count, features = table.shape
         sizes = [features, *self._units(count, features, outputs), outputs]
         check_size(sizes)
         descent = self._descent(count, outputs)
         rows, scaling = self._scaled(table, targets, weights)
-        seed = self._seed()
+        seed = draw_seed(self.random_state)
         if self.penalty is None and descent.rules.adam:
             with progress.step("Trying penalties"), one_blas_thread():
                 descent = replace(descent, penalty=best_penalty(descent, sizes, rows, seed))
@@ -143,7 +143,7 @@ class CodingLayerClassifier(PerceptronClassifier, DenseEstimator):
     coding: int | None = None
 
     def _units(self, rows: int, features: int, outputs: int) -> list[int]:
-        check_whole("coding", self.coding, 1, MAX_WEIGHTS)
+        check_whole("coding", self.coding, 1, MAX_WEIGHTS, optional=True)
         narrow = min(math.ceil(features * 2 / 3), 16, max(USUAL_WEIGHTS * 7 // 8 // features, 2))
         coding = int(self.coding or narrow)
         usual = _usual_units(rows, coding + outputs, spent=features * coding)

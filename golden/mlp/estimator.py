@@ -3,14 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 
 from fanin import progress
 from fanin.errors import InputError, choose, counted
@@ -21,7 +19,7 @@ from fanin.golden.mlp.descent import Descent, Layers, Scaling
 from fanin.golden.mlp.kernels import Rows, Rules
 from fanin.golden.mlp.network import MAX_WEIGHTS, Perceptron, sample_of
 from fanin.golden.mlp.penalty import usual_penalty
-from fanin.golden.options import check_whole
+from fanin.golden.options import check_number, check_whole
 
 #: Default sizes keep to this many weights, which a small FPGA's block RAM holds at 16 bits each.
 USUAL_WEIGHTS = 7000
@@ -37,13 +35,6 @@ _SQUEEZED = 0.05
 _MOST_EPOCHS = 100_000_000
 # At normal effort: this many rows are presented, within these epochs, in at least these steps.
 _PRESENTATIONS, _EPOCHS, _FEWEST_STEPS = 2_500_000, (5, 300), 2000
-
-
-def check_number(name: str, value: object, *, zero: bool, most: float = 1e6) -> None:
-    """``value`` must be above 0, or may be ``zero`` too."""
-    if not (isinstance(value, Real) and 0 <= float(value) <= most and (zero or value)):
-        least = "from 0" if zero else "above 0 and up"
-        raise InputError(f"{name} must be a number {least} to {most:,.0f}, not {value!r}")
 
 
 def _note_squeezed(inputs: Floats) -> None:
@@ -134,16 +125,16 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _descent(self, rows: int, outputs: int) -> Descent:
         rate = _RATE if self.learning_rate is None else self.learning_rate
-        check_number("learning_rate", rate, zero=False)
-        check_number("credit_scale", self.credit_scale, zero=True)
-        check_number("derivative_noise", self.derivative_noise, zero=True)
+        check_number("learning_rate", rate, above=True)
+        check_number("credit_scale", self.credit_scale)
+        check_number("derivative_noise", self.derivative_noise)
         adam = choose("solver", str(self.solver), _SOLVERS)
         penalty = usual_penalty(rows) * adam if self.penalty is None else self.penalty
-        check_number("penalty", penalty, zero=True)
+        check_number("penalty", penalty)
         if self.initial_range is not None:
-            check_number("initial_range", self.initial_range, zero=False)
-        check_whole("batch_size", self.batch_size, 1, 2**31)
-        check_whole("epochs", self.epochs, 1, _MOST_EPOCHS)
+            check_number("initial_range", self.initial_range, above=True)
+        check_whole("batch_size", self.batch_size, 1, 2**31, optional=True)
+        check_whole("epochs", self.epochs, 1, _MOST_EPOCHS, optional=True)
         effort = choose("effort", str(self.effort), _EFFORTS) * self._patience
         output, squared = self._output()
 
@@ -162,9 +153,6 @@ class PerceptronEstimator(BaseEstimator):  # type: ignore[misc]
         )
         epochs = int(self.epochs or math.ceil(effort * usual))
         return Descent(rules, float(rate), epochs, float(penalty), self.initial_range)
-
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31))
 
     def _keep(self, layers: Layers, scaling: Scaling) -> None:
         first, *later = layers.weights

@@ -10,11 +10,12 @@ from scipy import linalg
 
 from fanin import progress
 from fanin.errors import InputError
+from fanin.golden.estimator import draw_seed
 from fanin.golden.mlp.descent import Descent, Layers, one_blas_thread
-from fanin.golden.mlp.estimator import USUAL_WEIGHTS, PerceptronClassifier, check_number
+from fanin.golden.mlp.estimator import USUAL_WEIGHTS, PerceptronClassifier
 from fanin.golden.mlp.kernels import Rows
 from fanin.golden.mlp.network import MAX_WEIGHTS, check_size
-from fanin.golden.options import check_whole
+from fanin.golden.options import check_number, check_whole
 from fanin.tools.process import each
 
 _FIRST_UNITS, _MOST_UNITS = 4, 32
@@ -59,12 +60,12 @@ class TreePerceptronClassifier(PerceptronClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         table, targets, weights, outputs = self._table(X, y)
-        check_number("tolerance", self.tolerance, zero=True, most=1)
+        check_number("tolerance", self.tolerance, most=1)
         units = self._growth(len(table), table.shape[1], outputs)
         check_size([table.shape[1], outputs * units[-1], len(self.classes_)])
         descent = self._descent(len(table), 1)
         rows, scaling = self._scaled(table, targets, weights)
-        seed = self._seed()
+        seed = draw_seed(self.random_state)
 
         def train(output: int) -> _Subnetwork:
             own = rows._replace(targets=np.where(targets == output, 0.0, -1.0))
@@ -83,8 +84,8 @@ class TreePerceptronClassifier(PerceptronClassifier):
 
     def _growth(self, rows: int, features: int, outputs: int) -> list[int]:
         """The hidden units of each session."""
-        check_whole("sessions", self.sessions or 0, 1, 10_000)
-        check_whole("max_hidden", self.max_hidden, 1, MAX_WEIGHTS)
+        check_whole("sessions", self.sessions, 1, 10_000)
+        check_whole("max_hidden", self.max_hidden, 1, MAX_WEIGHTS, optional=True)
         affordable = USUAL_WEIGHTS // (outputs * (features + 1))
         usual = max(min(affordable, math.isqrt(rows // outputs), _MOST_UNITS), 1)
         given = self._one_hidden()
@@ -121,7 +122,7 @@ def critical_ratio(relative_time: float, outputs: int, *, parallel: int = 1) -> 
     This is θ = β N_o / N of the thesis's equations 4.1 and 4.2. ``relative_time`` (β) is a
     subnetwork's session over the MLP's, and ``parallel`` (N) of the ``outputs`` train at once.
     """
-    check_number("relative_time", relative_time, zero=False)
-    check_whole("outputs", outputs or 0, 1, MAX_WEIGHTS)
-    check_whole("parallel", parallel or 0, 1, outputs)
+    check_number("relative_time", relative_time, above=True)
+    check_whole("outputs", outputs, 1, MAX_WEIGHTS)
+    check_whole("parallel", parallel, 1, outputs)
     return relative_time * outputs / parallel

@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
 
 from fanin.errors import InputError
-from fanin.golden.estimator import VotingClassifier, class_weights
+from fanin.golden.estimator import VotingClassifier, class_weights, draw_seed
 from fanin.golden.ntuple import training
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
@@ -73,7 +72,7 @@ class LutClassifier(VotingClassifier):
         rows, classes, index = self._training_rows(X, y)
         self._check_parameters(rows.shape[1])
 
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         costs = CostTable(self.lut_inputs or (4 if self.tuple_size <= 4 else 6), self.tuple_size)
         quantisers = fit_columns(rows, np.array([rows.min(axis=0), rows.max(axis=0)]))
         candidates = Candidates.choose(rows, quantisers, costs, raw_bits=bool(self.raw_bits))

@@ -6,6 +6,7 @@ from numbers import Integral
 from fanin.errors import InputError
 from fanin.golden.counters import count_luts
 from fanin.golden.ntuple.network import MAX_TUPLE_SIZE
+from fanin.golden.options import check_lut_inputs
 from fanin.golden.threshold.comparison import comparison, threshold_test
 
 
@@ -24,8 +25,7 @@ class CostTable:
     def __post_init__(self) -> None:
         if not (isinstance(self.tuple_size, Integral) and 2 <= self.tuple_size <= MAX_TUPLE_SIZE):
             raise InputError(f"The tuple size is from 2 to {MAX_TUPLE_SIZE}, not {self.tuple_size}")
-        if self.lut_inputs not in (4, 6):
-            raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")
+        check_lut_inputs(self.lut_inputs)
 
     def comparison(self, width: int, constant: int) -> int:
         """``code >= constant``, on a field of ``width`` bits."""

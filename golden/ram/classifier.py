@@ -115,7 +115,7 @@ class WisardClassifier(VotingClassifier, RamEstimator):
         return tuple(map(int, given))
 
     def _words(self) -> list[Tables]:
-        check_whole("counter_bits", self.counter_bits, 1, MAX_COUNTER_BITS)
+        check_whole("counter_bits", self.counter_bits, 1, MAX_COUNTER_BITS, optional=True)
         needed = max(self._thresholds or (1,)).bit_length()
         usual = [bits for bits in _COUNTER_BITS if bits >= needed] or [needed]
         sizes = [int(self.counter_bits)] if self.counter_bits else usual

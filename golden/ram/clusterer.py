@@ -6,13 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClusterMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanin import progress
 from fanin.errors import FitError, choose
 from fanin.golden.arrays import Booleans, Integers
-from fanin.golden.estimator import ROW_FORM
+from fanin.golden.estimator import ROW_FORM, draw_seed
 from fanin.golden.options import check_whole
 from fanin.golden.outliers import usual_range
 from fanin.golden.ram import solnn
@@ -151,9 +150,9 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
     def _check_parameters(self) -> None:
         super()._check_parameters()
         bits = solnn.LEAST_COUNTER_BITS, solnn.MOST_COUNTER_BITS
-        check_whole("clusters", self.clusters, 2, solnn.MAX_CLUSTERS)
-        check_whole("counter_bits", self.counter_bits or 0, *bits)
-        check_whole("epochs", self.epochs or 0, 1, _MOST_EPOCHS)
+        check_whole("clusters", self.clusters, 2, solnn.MAX_CLUSTERS, optional=True)
+        check_whole("counter_bits", self.counter_bits, *bits)
+        check_whole("epochs", self.epochs, 1, _MOST_EPOCHS)
         if self.radius is not None:
             solnn.check_radius(self.radius)
 
@@ -163,7 +162,7 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
     def _search(self, X: NDArray[Any]) -> Solnn:
         self._check_parameters()
         self.luts_, self.lut_inputs_ = self.luts, self.lut_inputs
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         options = {"levels": self.levels, "steps": 1, "repetition": self.repetition}
         sampler = choose("code", str(self.code), _SAMPLERS)(X, **options)
         most = np.clip(_MOST_TRIAL_CELLS // X.shape[1], _FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 
 from fanin import progress
 from fanin.errors import FitError, InputError, choose
+from fanin.golden.estimator import draw_seed
 from fanin.golden.options import check_luts, check_whole
 from fanin.golden.ram import room
 from fanin.golden.ram.addressing import MAX_ADDRESS_BITS, MAX_NODES, MAX_TUPLE_SIZE, Addressing
@@ -111,10 +111,10 @@ class SizedEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _check_parameters(self) -> None:
         check_luts(self.luts)
-        check_whole("nodes", self.nodes, 1, MAX_NODES)
-        check_whole("tuple_size", self.tuple_size, 1, MAX_TUPLE_SIZE)
-        check_whole("address_bits", self.address_bits, 1, MAX_ADDRESS_BITS)
-        check_whole("levels", self.levels, 1, _MOST_LEVELS)
+        check_whole("nodes", self.nodes, 1, MAX_NODES, optional=True)
+        check_whole("tuple_size", self.tuple_size, 1, MAX_TUPLE_SIZE, optional=True)
+        check_whole("address_bits", self.address_bits, 1, MAX_ADDRESS_BITS, optional=True)
+        check_whole("levels", self.levels, 1, _MOST_LEVELS, optional=True)
 
 
 class RamEstimator(SizedEstimator):
@@ -176,7 +176,7 @@ class RamEstimator(SizedEstimator):
     def _start(self, X: NDArray[Any], y: NDArray[Any], *, more_to_come: bool) -> Any:
         """The empty network that does best on folds of these rows, and a source of chance."""
         self._check_parameters()
-        seed = check_random_state(self.random_state).randint(2**31)
+        seed = draw_seed(self.random_state)
         options = {"levels": self.levels, "steps": int(self.steps), "repetition": self.repetition}
         samplers = [choose("code", code, SAMPLERS)(X, **options) for code in self._codes]
         enough = self._most_nodes if more_to_come else max(math.isqrt(2 * len(X)), _FEWEST_NODES)

@@ -15,7 +15,7 @@ from fanin import progress
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.estimator import ROW_FORM
-from fanin.golden.options import check_whole
+from fanin.golden.options import check_number, check_whole
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import RamEstimator
 from fanin.golden.ram.regression import MAX_COUNTER_BITS, Regression
@@ -53,7 +53,7 @@ class _RamRegressor(RegressorMixin, RamEstimator):  # type: ignore[misc]
         return response
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Any, Floats]:
-        check_whole("target_bits", self.target_bits or 0, 2, 24)
+        check_whole("target_bits", self.target_bits, 2, 24)
         rows, targets = validate_data(self, X, y, reset=reset, y_numeric=True, **ROW_FORM)
         low, high = self._range(targets)
         outside = int(((targets < low) | (targets > high)).sum())
@@ -143,7 +143,7 @@ class TupleRegressor(_RamRegressor):
         return self._respond(X)[:, 1].astype(bool)
 
     def _words(self) -> list[Tables]:
-        check_whole("counter_bits", self.counter_bits or 0, 1, MAX_COUNTER_BITS)
+        check_whole("counter_bits", self.counter_bits, 1, MAX_COUNTER_BITS)
         return [Tables(1, 1, int(2 * self.counter_bits + self.target_bits), 16)]
 
     def _node_luts(self, word: Tables) -> int:
@@ -237,10 +237,9 @@ class SllupRegressor(_RamRegressor):
         return 3 if self.kernel else 16
 
     def _words(self) -> list[Tables]:
-        check_whole("weight_bits", self.weight_bits or 0, 4, 28)
-        check_whole("epochs", self.epochs, 1, 100_000)
-        if not (isinstance(self.learning_rate, Real) and 1e-6 <= float(self.learning_rate) <= 1):
-            raise InputError(f"learning_rate is from 1e-06 to 1, not {self.learning_rate!r}")
+        check_whole("weight_bits", self.weight_bits, 4, 28)
+        check_whole("epochs", self.epochs, 1, 100_000, optional=True)
+        check_number("learning_rate", self.learning_rate, 1e-6, 1)
         return [Tables(1, 1, int(self.weight_bits), 8)]
 
     def _node_luts(self, word: Tables) -> int:

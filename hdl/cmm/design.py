@@ -13,6 +13,7 @@ from fanin.errors import InputError, counted
 from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.cmm.index import Index
 from fanin.golden.cmm.matrix import UNUSED, l_max
+from fanin.golden.options import check_lut_inputs
 from fanin.golden.ram.room import MODEL_FILE, Tables
 from fanin.hdl.beats import Beats, Field, Stream, side_by_side
 from fanin.hdl.cmm import stimuli
@@ -82,8 +83,7 @@ class MatrixDesign(Design):
     lut_inputs: int = 4
 
     def __post_init__(self) -> None:
-        if self.lut_inputs not in (4, 6):
-            raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")
+        check_lut_inputs(self.lut_inputs)
         self.tables  # noqa: B018
 
     @cached_property

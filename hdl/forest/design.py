@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from fanin.errors import FitError, InputError, counted
 from fanin.golden.arrays import Booleans, Floats, Integers
 from fanin.golden.forest.network import SMALLER, Forest
-from fanin.golden.options import MAX_LUTS
+from fanin.golden.options import MAX_LUTS, check_whole
 from fanin.golden.quantiser import Quantiser, quantise
 from fanin.hdl.argmax import winners
 from fanin.hdl.beats import Beats, Field, Stream
@@ -29,11 +28,6 @@ from fanin.hdl.specification import Step
 
 # Added to the usual leaf_bits, where that gets more rows right.
 _MORE_BITS = (0, 2, 4)
-
-
-def _check_range(name: str, value: Any, least: int, most: int) -> None:
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +66,10 @@ class ForestDesign(ClassifierDesign):
     ) -> Self:
         """``estimator`` has a ``network_``, its ``rows_``, and which columns are ``whole_``."""
         forest, rows = estimator.network_, estimator.rows_
-        if input_bits is not None:
-            _check_range("input_bits", input_bits, 2, MAX_INPUT_BITS)
-        if leaf_bits is not None:
-            _check_range("leaf_bits", leaf_bits, 0, MAX_LEAF_BITS)
-        _check_range("lut_inputs", lut_inputs, 3, MAX_TABLE_INPUTS)
-        if logic_depth is not None:
-            _check_range("logic_depth", logic_depth, 1, MAX_LUTS)
+        check_whole("input_bits", input_bits, 2, MAX_INPUT_BITS, optional=True)
+        check_whole("leaf_bits", leaf_bits, 0, MAX_LEAF_BITS, optional=True)
+        check_whole("lut_inputs", lut_inputs, 3, MAX_TABLE_INPUTS)
+        check_whole("logic_depth", logic_depth, 1, MAX_LUTS, optional=True)
         quantisers = [Quantiser(1)] * len(features)
         for at in np.unique(forest.features).tolist():
             quantisers[at] = field_for(
@@ -103,8 +94,8 @@ class ForestDesign(ClassifierDesign):
         return design
 
     def __post_init__(self) -> None:
-        _check_range("leaf_bits", self.leaf_bits, 0, MAX_LEAF_BITS)
-        _check_range("lut_inputs", self.lut_inputs, 3, MAX_TABLE_INPUTS)
+        check_whole("leaf_bits", self.leaf_bits, 0, MAX_LEAF_BITS)
+        check_whole("lut_inputs", self.lut_inputs, 3, MAX_TABLE_INPUTS)
         check_logic_depth(self.logic_depth)
         self._check_outputs()
         if not self.network.features.max() < len(self.features) == len(self.quantisers):

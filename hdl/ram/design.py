@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Integers
+from fanin.golden.options import check_lut_inputs
 from fanin.golden.ram.room import MODEL_FILE
 from fanin.hdl.beats import Beats, Stream
 from fanin.hdl.circuit import Circuit
@@ -47,8 +48,7 @@ class RamDesign(RamCommands):
     def __post_init__(self) -> None:
         if len(self.features) != len(self.network.addressing.quantisers):
             raise InputError("A design needs a name for each feature")
-        if self.lut_inputs not in (4, 6):
-            raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")
+        check_lut_inputs(self.lut_inputs)
         MODEL_FILE.require(self.tables)
         self.ports  # noqa: B018
 
