@@ -1,5 +1,6 @@
 """How a real value becomes a code: the one piece that golden models and hardware share."""
 
+import heapq
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,9 +44,7 @@ class Quantiser:
         Whole numbers keep scale 1. Others get a power-of-two scale and ``bits``, or more where
         outliers or a long tail would otherwise crowd most rows into a few codes.
         """
-        low, high = float(column.min()), float(column.max())
-        if max(-low, high) > 1e300:
-            raise InputError(f"Values must lie within ±1e300, not {max(low, high, key=abs):g}")
+        low, high = checked_ends(column)
         # Offset 0 lets hardware take raw values, and is kept where it costs one bit at most.
         if 0 <= low <= high - low:
             low = 0.0
@@ -107,13 +106,20 @@ def least_reaching(
     return _order(high).view(np.float64)
 
 
-def fit_columns(
-    X: NDArray[Any], ends: NDArray[Any], bits: int = _REAL_WIDTH
-) -> tuple[Quantiser, ...]:
-    """A quantiser for each column of ``X``, whose least and greatest values are ``ends``."""
+def checked_ends(column: NDArray[Any]) -> tuple[float, float]:
+    """The least and the greatest value, which must leave float64 room for their span."""
+    low, high = float(column.min()), float(column.max())
+    if max(-low, high) > 1e300:
+        raise InputError(f"Values must lie within ±1e300, not {max(low, high, key=abs):g}")
+    return low, high
+
+
+def fit_columns(X: NDArray[Any], bits: int = _REAL_WIDTH) -> tuple[Quantiser, ...]:
+    """A quantiser for each column of ``X``."""
     if X.dtype.kind == "f":
         return tuple(Quantiser.fit(np.ascontiguousarray(column), bits) for column in X.T)
-    pairs = list(zip(*ends.tolist(), strict=True))
+    # For whole numbers only the ends matter, and the pixels of a picture mostly share theirs.
+    pairs = list(zip(X.min(axis=0).tolist(), X.max(axis=0).tolist(), strict=True))
     fitted = {pair: Quantiser.fit(np.array(pair)) for pair in set(pairs)}
     return tuple(fitted[pair] for pair in pairs)
 
@@ -125,6 +131,25 @@ def roundest(low: int, high: int) -> int:
     """
     zeros = (low ^ high).bit_length() - 1
     return high >> zeros << zeros
+
+
+def round_cuts(codes: NDArray[np.int64], count: int) -> list[int]:
+    """Up to ``count`` codes that divide ``codes``, each with as many trailing zeros as it can have.
+
+    The range that holds the most rows and values is divided first.
+    """
+    values, counts = np.unique(codes, return_counts=True)
+    before = np.concatenate([[0], np.cumsum(counts)])
+    ranges = [(0, 0, len(values))] if len(values) > 1 else []
+    cuts: list[int] = []
+    while ranges and len(cuts) < count:
+        _, start, stop = heapq.heappop(ranges)
+        cuts.append(roundest(int(values[start]), int(values[stop - 1])))
+        middle = int(np.searchsorted(values, cuts[-1]))
+        for a, b in (start, middle), (middle, stop):
+            if b - a > 1:
+                heapq.heappush(ranges, (-int(before[b] - before[a]) * (b - a), a, b))
+    return sorted(cuts)
 
 
 def _order(bits: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fanin.errors import InputError
 from fanin.golden.arrays import Integers
 from fanin.golden.boxes.network import BoxNetwork
-from fanin.golden.quantiser import MAX_WIDTH, Quantiser, roundest
+from fanin.golden.quantiser import MAX_WIDTH, Quantiser, fit_columns, roundest
 
 #: A feature, a code, and whether the box lies at or above that code.
 _Face = tuple[int, int, bool]
@@ -26,7 +26,7 @@ def resolving_quantisers(X: NDArray[Any], y: Integers, *, exact: bool) -> list[Q
 
     If they must be ``exact`` and cannot be made fine enough, that is an error.
     """
-    quantisers = [Quantiser.fit(np.ascontiguousarray(column)) for column in X.T]
+    quantisers = list(fit_columns(X))
     while X.dtype != np.uint8:
         group = np.zeros(len(X), np.int64)
         for column, quantiser in zip(X.T, quantisers, strict=True):

@@ -14,10 +14,9 @@ from fanin.golden.arrays import Floats, Integers
 from fanin.golden.estimator import VotingClassifier, draw_seed
 from fanin.golden.hard.gates import Gates
 from fanin.golden.hard.network import HardNetwork
-from fanin.golden.ntuple.candidates import round_cuts
 from fanin.golden.ntuple.costs import handshake_luts
 from fanin.golden.options import MAX_LUTS, check_luts, check_whole
-from fanin.golden.quantiser import Quantiser, fit_columns
+from fanin.golden.quantiser import Quantiser, fit_columns, round_cuts
 from fanin.golden.threshold.comparison import check_fan_in
 
 MAX_ROWS = 20_000
@@ -90,7 +89,7 @@ class HardClassifier(VotingClassifier):
         if len(classes) > MAX_CLASSES:
             raise InputError(f"Hard units take at most {MAX_CLASSES} classes, not {len(classes):,}")
         seed = draw_seed(self.random_state)
-        quantisers = fit_columns(rows, np.array([rows.min(axis=0), rows.max(axis=0)]))
+        quantisers = fit_columns(rows)
         drawn = _drawn(index, np.random.default_rng(seed))
         levels = self.levels or int(np.clip(_WANTED // rows.shape[1], *_LEVELS))
         patterns = Patterns.of(rows[drawn], index[drawn], quantisers, int(levels))

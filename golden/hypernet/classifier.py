@@ -16,7 +16,7 @@ from fanin.golden.hypernet.size import MAX_HIDDEN, MAX_SITES, SITE_BITS, Size, v
 from fanin.golden.hypernet.task import Task
 from fanin.golden.options import check_number, check_whole
 from fanin.golden.outliers import usual_range
-from fanin.golden.quantiser import Quantiser
+from fanin.golden.quantiser import Quantiser, checked_ends
 from fanin.golden.ram.room import Room
 
 #: Each rule's usual α at ρ = 1, which for "gradient" is for each class. Searches find their own.
@@ -167,9 +167,7 @@ class HyperNetClassifier(VotingClassifier):
 
 def _field(column: NDArray[Any], site_bits: int) -> tuple[Quantiser, float]:
     """A column's quantiser and its span, which is a power of two of codes: z takes only a shift."""
-    low, high = float(column.min()), float(column.max())
-    if max(-low, high) > 1e300:
-        raise InputError(f"Values must lie within ±1e300, not {max(low, high, key=abs):g}")
+    checked_ends(column)
     low, high = usual_range(column)
     if high == low or (high - low < _WIDEST_WHOLE and (column == np.floor(column)).all()):
         top = max(int(high - low), 1)

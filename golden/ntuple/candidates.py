@@ -1,6 +1,5 @@
 """The comparisons that training may choose from."""
 
-import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +12,7 @@ from fanin.golden.arrays import Floats, Integers
 from fanin.golden.ntuple.bits import LANES, Words, compare
 from fanin.golden.ntuple.costs import CostTable
 from fanin.golden.ntuple.network import MAX_TOGGLE_BITS
-from fanin.golden.quantiser import Quantiser, roundest
+from fanin.golden.quantiser import Quantiser, round_cuts
 
 # A search reads every candidate of each row that it draws, so their number sets its speed.
 _WANTED = 2400
@@ -83,22 +82,3 @@ def _bit_edges(codes: Integers, quantiser: Quantiser) -> list[list[int]]:
         for place in range(max(quantiser.width - MAX_TOGGLE_BITS, 0), quantiser.width - 1)
         if 1 <= (high >> place) - (low >> place) <= _MOST_TOGGLES
     ]
-
-
-def round_cuts(codes: Integers, count: int) -> list[int]:
-    """Up to ``count`` codes that divide ``codes``, each with as many trailing zeros as it can have.
-
-    The range that holds the most rows and values is divided first.
-    """
-    values, counts = np.unique(codes, return_counts=True)
-    before = np.concatenate([[0], np.cumsum(counts)])
-    ranges = [(0, 0, len(values))] if len(values) > 1 else []
-    cuts: list[int] = []
-    while ranges and len(cuts) < count:
-        _, start, stop = heapq.heappop(ranges)
-        cuts.append(roundest(int(values[start]), int(values[stop - 1])))
-        middle = int(np.searchsorted(values, cuts[-1]))
-        for a, b in (start, middle), (middle, stop):
-            if b - a > 1:
-                heapq.heappush(ranges, (-int(before[b] - before[a]) * (b - a), a, b))
-    return sorted(cuts)

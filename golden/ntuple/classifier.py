@@ -74,7 +74,7 @@ class LutClassifier(VotingClassifier):
 
         rng = np.random.default_rng(draw_seed(self.random_state))
         costs = CostTable(self.lut_inputs or (4 if self.tuple_size <= 4 else 6), self.tuple_size)
-        quantisers = fit_columns(rows, np.array([rows.min(axis=0), rows.max(axis=0)]))
+        quantisers = fit_columns(rows)
         candidates = Candidates.choose(rows, quantisers, costs, raw_bits=bool(self.raw_bits))
         suggested = training.suggested_luts(len(rows), len(classes), candidates, costs)
         luts = self.luts or min(suggested, self.room)

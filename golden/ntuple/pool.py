@@ -1,16 +1,20 @@
 """Many variations of the training rows, from which each sweep takes those that are hard."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.ntuple.augment import Variation
 from fanin.golden.ntuple.bits import Words, score_rows, transpose
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.descent import MOST_WEIGHT, Batch, Nodes, Singles, exponentials
+
+#: The votes on a block, as classes × rows.
+Scores = NDArray[np.uint16]
 
 # An easy row may turn hard during a sweep, so each keeps this share of the mean chance.
 _FLOOR = 0.05
@@ -31,19 +35,23 @@ class Block(NamedTuple):
         return cls(transpose(planes), planes, targets)
 
 
-def accuracy(blocks: Sequence[Block], nodes: Nodes) -> float:
+def scored(blocks: Sequence[Block], nodes: Nodes) -> Iterator[Scores]:
+    """One block at a time, since those of a whole pool would take much memory."""
+    return (score_rows(block.planes, nodes.wiring, nodes.tables) for block in blocks)
+
+
+def accuracy(blocks: Sequence[Block], scores: Iterable[Scores]) -> float:
     """The share of the targets that the winning classes earn."""
     earned = [
-        np.take_along_axis(targets, scores.argmax(axis=0)[None], axis=0).mean(dtype=np.float64)
-        for _, planes, targets in blocks
-        for scores in [score_rows(planes, nodes.wiring, nodes.tables)]
+        np.take_along_axis(block.targets, votes.argmax(axis=0)[None], axis=0).mean(dtype=np.float64)
+        for block, votes in zip(blocks, scores, strict=True)
     ]
     return float(np.mean(earned))
 
 
 def hard_rows(
     blocks: Sequence[Block],
-    nodes: Nodes,
+    scores: Iterable[Scores],
     sharpness: float,
     boldness: float,
     count: int,
@@ -55,9 +63,8 @@ def hard_rows(
     """
     ones = np.ones(len(blocks[0].by_row), np.float32)
     errors = [
-        distances(exponentials(scores, sharpness), targets, ones)
-        for _, planes, targets in blocks
-        for scores in [score_rows(planes, nodes.wiring, nodes.tables)]
+        distances(exponentials(votes, sharpness), block.targets, ones)
+        for block, votes in zip(blocks, scores, strict=True)
     ]
     wrong = np.concatenate(errors)
     rows, weights = _thin(wrong * (1 - 0.9 * boldness * wrong), count, rng.random())

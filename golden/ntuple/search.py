@@ -4,6 +4,7 @@ import bisect
 import enum
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
 from fanin.golden.ntuple.descent import Nodes, Rules
 from fanin.golden.ntuple.network import MAX_NODES, MAX_TUPLE_SIZE, LutNetwork
-from fanin.golden.ntuple.pool import Block, accuracy, distances, hard_rows
+from fanin.golden.ntuple.pool import Block, accuracy, distances, hard_rows, scored
 
 _THROWS = 2**16
 _MOVES = 2
@@ -111,7 +112,9 @@ class Search:
         """Make ``sweeps`` of the search's ``out_of``, on ``rows`` hard ones from ``blocks``."""
         done, self._swept = self._swept / out_of, self._swept + sweeps
         allowance = self._share_out(done)
-        self.error = 1 - accuracy(blocks[:1], self.nodes)
+        later = scored(blocks, self.nodes)
+        first = next(later)
+        self.error = 1 - accuracy(blocks[:1], [first])
         # Judged once, since a lower α raises the error, which would lower α again.
         if self._hardness is None and done >= _JUDGED:
             self._hardness = float(np.interp(np.log(self.error + 1e-9), np.log(_EASY_HARD), [0, 1]))
@@ -125,7 +128,7 @@ class Search:
             (self._style is Style.TAUGHT) * hardness * float(np.clip(10 * (done - _BOLD), 0, 1))
         )
         alpha = min(self.sharpness * 1.8**boldness, descent.MOST_SHARPNESS)
-        batch = hard_rows(blocks, self.nodes, alpha, boldness, rows, self._rng)
+        batch = hard_rows(blocks, chain([first], later), alpha, boldness, rows, self._rng)
         if len(self._dice) < rows + _THROWS:
             self._dice = self._rng.random(rows + _THROWS, np.float32)
         # Few draws make the choice of inputs noisy, which anneals it.

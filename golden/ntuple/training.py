@@ -17,7 +17,7 @@ from fanin.golden.ntuple import augment
 from fanin.golden.ntuple.bits import LANES
 from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
-from fanin.golden.ntuple.pool import Block, accuracy
+from fanin.golden.ntuple.pool import Block, accuracy, scored
 from fanin.golden.ntuple.search import Search, Style
 from fanin.golden.ntuple.teacher import MOST_ROWS, Teacher
 from fanin.tools import process
@@ -203,7 +203,8 @@ class Trainer:
                 process.each(era, searches)
                 error = min(search.error for search in searches) + 1e-4
                 strength = float(np.clip(strength * (_AIMED_ERROR / error) ** 0.4, *_STRENGTHS))
-        return max(searches, key=lambda search: accuracy(blocks[: plan.mined], search.nodes))
+        judged = blocks[: plan.mined]
+        return max(searches, key=lambda search: accuracy(judged, scored(judged, search.nodes)))
 
     def _pool(
         self, y: Integers, vary: augment.Variation, plan: _Schedule, rng: np.random.Generator

@@ -59,7 +59,7 @@ class Sampler(ABC):
             )
 
     def _fit(self, ends: NDArray[Any]) -> tuple[Quantiser, ...]:
-        return fit_columns(self._X, ends, max(8, (self._levels or 0).bit_length() + 1))
+        return fit_columns(self._X, max(8, (self._levels or 0).bit_length() + 1))
 
     def _codes(self, X: NDArray[Any]) -> Integers:
         return quantise(X, range(X.shape[1]), self.quantisers)[0]
@@ -152,7 +152,7 @@ class GraySampler(Sampler):
 
     def _fit(self, ends: NDArray[Any]) -> tuple[Quantiser, ...]:
         lattice = (self._levels or self._LEVELS[-1]) * self._steps
-        return fit_columns(self._X, ends, max(8, lattice.bit_length()))
+        return fit_columns(self._X, max(8, lattice.bit_length()))
 
     def _grid(self, levels: int) -> tuple[Integers, Integers]:
         """The bits of a step and of a cell, for about ``levels`` cells across each feature."""

@@ -7,10 +7,10 @@ import pytest
 from scipy.special import softmax
 
 from fanin.golden.ntuple import augment, bits, descent, pool
-from fanin.golden.ntuple.candidates import Candidates, round_cuts
+from fanin.golden.ntuple.candidates import Candidates
 from fanin.golden.ntuple.costs import CostTable
 from fanin.golden.ntuple.teacher import Teacher
-from fanin.golden.quantiser import Quantiser
+from fanin.golden.quantiser import Quantiser, round_cuts
 
 RULES = descent.Rules(2, 0.8, 0.0, 0.0, price=0.0, allowance=9, moves=4, draws=2000)
 
@@ -143,12 +143,12 @@ def test_hard_rows_are_all_taken_and_stand_with_the_rest_for_the_pool():
         blocks.append(pool.Block(packed(by_row), packed(by_row.T), targets))
     nodes = blank_nodes(2, 1)
     nodes.tables[0] = 1
-    batch = pool.hard_rows(blocks, nodes, 5.0, 0.0, 256, rng)
+    batch = pool.hard_rows(blocks, pool.scored(blocks, nodes), 5.0, 0.0, 256, rng)
     hard = sum(block.targets[1].sum() for block in blocks)
     assert batch.targets[1].sum() == np.count_nonzero(batch.targets[1]) == hard
     assert np.array_equal(unpacked(batch.planes)[1:6].all(axis=0), batch.targets[1])
     assert batch.weights.sum() == pytest.approx(4 * 640, rel=0.02)
-    assert pool.accuracy(blocks, nodes) == pytest.approx(1 - hard / 2560)
+    assert pool.accuracy(blocks, pool.scored(blocks, nodes)) == pytest.approx(1 - hard / 2560)
 
 
 def test_a_warp_interpolates_and_holds_the_edge():
