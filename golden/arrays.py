@@ -41,3 +41,14 @@ Booleans = Annotated[NDArray[np.bool_], _Stored("u1", np.bool_)]
 Counters = Annotated[NDArray[np.uint16], _Stored("<u2", np.uint16)]
 Integers = Annotated[NDArray[np.int64], _Stored("<i8", np.int64)]
 Floats = Annotated[NDArray[np.float64], _Stored("<f8", np.float64)]
+
+
+def divides(starts: Integers, runs: int, *arrays: NDArray[Any]) -> bool:
+    """Whether ``starts`` cut each of ``arrays``, from end to end, into that many ``runs``."""
+    return bool(
+        len(starts) == runs + 1
+        and starts[0] == 0
+        and all(len(array) == starts[-1] for array in arrays)
+        # Not by their differences, which could overflow.
+        and (starts[1:] >= starts[:-1]).all()
+    )

@@ -11,6 +11,8 @@ from fanin.golden.arrays import Floats, Integers
 
 
 def check_comparisons(features: Integers, thresholds: Floats) -> None:
+    if not (features.size and features.shape == thresholds.shape):
+        raise InputError("A network needs comparisons, with one feature for each threshold")
     if features.min() < 0 or not np.isfinite(thresholds).all():
         raise InputError("Features are numbered from 0, and thresholds are finite")
 

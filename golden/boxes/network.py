@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
-from fanin.golden.arrays import Booleans, Floats, Integers
+from fanin.golden.arrays import Booleans, Floats, Integers, divides
 from fanin.golden.comparisons import check_comparisons, check_rows, compare_rows
 from fanin.golden.threshold.builder import Builder, Literal, both, either
 from fanin.golden.threshold.comparison import bounded_tree, feature_tests
@@ -43,15 +43,8 @@ class BoxNetwork:
         arrays = (self.features, self.thresholds, self.starts, self.faces, self.above, self.owners)
         if any(array.ndim != 1 for array in arrays) or len(self.owners) > MAX_BOXES:
             raise InputError(f"A network has lists of its parts, and at most {MAX_BOXES:,} boxes")
-        if not 0 < len(self.features) == len(self.thresholds):
-            raise InputError("A network needs comparisons, with one feature for each threshold")
         check_comparisons(self.features, self.thresholds)
-        if not (
-            len(self.starts) == len(self.owners) + 1
-            and self.starts[0] == 0
-            and self.starts[-1] == len(self.faces) == len(self.above)
-            and (np.diff(self.starts) >= 0).all()
-        ):
+        if not divides(self.starts, len(self.owners), self.faces, self.above):
             raise InputError("The faces do not divide among the boxes")
         if ((self.faces < 0) | (self.faces >= len(self.thresholds))).any():
             raise InputError("A face names a comparison that does not exist")

@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from fanin.errors import InputError
-from fanin.golden.arrays import Floats, Integers
+from fanin.golden.arrays import Floats, Integers, divides
 from fanin.golden.comparisons import check_comparisons, check_rows, compare_rows
 
 MAX_CONNECTIONS = 2**18
@@ -89,17 +89,10 @@ class HardNetwork:
         arrays = self.features, self.thresholds, self.starts, self.sources, self.weights
         if any(a.ndim != 1 or len(a) > MAX_CONNECTIONS for a in (*arrays, self.biases)):
             raise InputError(f"A network has lists of its parts, of at most {MAX_CONNECTIONS:,}")
-        if not 0 < len(self.features) == len(self.thresholds):
-            raise InputError("A network needs comparisons, with one feature for each threshold")
         check_comparisons(self.features, self.thresholds)
         if not 2 <= self.classes <= len(self.biases):
             raise InputError(f"{len(self.biases)} sums cannot score {self.classes} classes")
-        if not (
-            len(self.starts) == len(self.biases) + 1
-            and self.starts[0] == 0
-            and self.starts[-1] == len(self.sources) == len(self.weights)
-            and (self.starts[1:] >= self.starts[:-1]).all()
-        ):
+        if not divides(self.starts, len(self.biases), self.sources, self.weights):
             raise InputError("The connections do not divide among the sums")
         for at, each in enumerate(self.sums):
             known = len(self.features) + min(at, self.units)

@@ -25,6 +25,12 @@ def test_a_network_worked_by_hand():
     assert network.scores(rows).tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1]]
 
 
+def test_faces_out_of_order_are_refused_even_if_their_steps_overflow():
+    parts = [0], [1.0], [0, 2**63 - 1, -2, 1], [0], [True], [0, 0, 0]
+    with pytest.raises(InputError, match="do not divide among the boxes"):
+        BoxNetwork(*map(np.array, parts), classes=2, default=1)
+
+
 @given(arrays(int, (30, 2), elements=st.integers(0, 10**9)), st.integers(0, 99))
 def test_consistent_rows_are_all_learned(numbers, seed):
     X = np.unique(np.vstack([numbers, [[0, 1], [1, 0]]]), axis=0) / 7
