@@ -14,9 +14,24 @@ from fanin.golden.cmm.matrix import COLUMNS, ROWS, Matrix, usual_lines
 class MatrixMemory(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Stores rows of text and numbers in a correlation matrix, and finds them by any of those.
 
-    The matrix has ``rows`` × ``columns`` weights. A record sets up to ``lines`` of its rows, and
-    its code has ``winners`` set bits. A cell that is None, NaN or "" has no value, so that a query
-    does not ask about it. Records are numbered from 0, in the order in which they were stored.
+    A cell that is None, NaN or "" has no value, so that a query does not ask about it. Records are
+    numbered from 0, in the order in which they were stored.
+
+    Parameters
+    ----------
+    rows : int
+        Of the matrix. Each of a record's values sets some of them.
+    columns : int
+        Of the matrix, and so the bits of a record's code.
+    lines : int or None
+        The most rows that a record sets. None is 24 or one for each attribute, whichever is more,
+        and at most ``rows``.
+    winners : int or None
+        l, the set bits of a record's code. None is log₂ of the ``columns``, rounded down.
+
+    Attributes
+    ----------
+    index_ : Index, which has the matrix and the records
     """
 
     def __init__(

@@ -3,7 +3,6 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from fanin.golden.arrays import Floats
 from fanin.golden.hard.bisection import Bisection, Layer, Layers, train
 from fanin.golden.hard.estimator import HardClassifier, Patterns
 from fanin.golden.hard.network import HardNetwork, Sum
-from fanin.golden.options import MAX_LUTS, check_number, check_whole
+from fanin.golden.options import check_number, check_whole
 
 MAX_UNITS, MAX_LAYERS, MAX_EPOCHS = 512, 4, 10_000
 #: So a weight is one bit in one column of an adder.
@@ -29,11 +28,13 @@ _STARTS = ((0.3, _DECAY), (1.5, 0.0), (1.5, 0.0), (1.5, 0.0))
 _FAILED = 0.9
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DiscreteClassifier(HardClassifier):
     """Layers of hard units on comparisons of the features, with weights from −2 to 2.
 
     The pseudo-gradient chooses the connections. Then Magoulas's bisection moves the weights, and
-    falls back on the pseudo-gradient when an iteration fails.
+    falls back on the pseudo-gradient when an iteration fails. It has the parameters of
+    :class:`HardClassifier`, and these.
 
     Parameters
     ----------
@@ -46,15 +47,6 @@ class DiscreteClassifier(HardClassifier):
         About how far a weight moves in a step of the pseudo-gradient.
     iterations : int
         Of bisection, each over every weight.
-    levels : int or None
-        The most thresholds on a feature. None suits the number of features.
-    luts : int or None
-        Thin the network, if need be, until the core has at most this many tables.
-    room : int
-        The budget if ``luts`` is None.
-    fan_in : int
-        The most inputs to a gate (Δ). At the size of the target's LUT, a table is one LUT.
-    random_state : int, RandomState or None
 
     Attributes
     ----------
@@ -62,28 +54,10 @@ class DiscreteClassifier(HardClassifier):
     quantisers_ : tuple of Quantiser, one for each feature
     """
 
-    def __init__(
-        self,
-        *,
-        hidden: int | tuple[int, ...] | None = None,
-        epochs: int = 100,
-        learning_rate: float = 0.05,
-        iterations: int = 6,
-        levels: int | None = None,
-        luts: int | None = None,
-        room: int = MAX_LUTS,
-        fan_in: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.iterations = iterations
-        self.levels = levels
-        self.luts = luts
-        self.room = room
-        self.fan_in = fan_in
-        self.random_state = random_state
+    hidden: int | tuple[int, ...] | None = None
+    epochs: int = 100
+    learning_rate: float = 0.05
+    iterations: int = 6
 
     @property
     def _sizes(self) -> list[int]:

@@ -63,14 +63,28 @@ class Patterns:
         return cls(columns, least, bits, index, len(sizes))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HardClassifier(VotingClassifier):
-    """``fit`` sets a ``network_`` whose whole-number weights are the hardware's."""
+    """``fit`` sets a ``network_`` whose whole-number weights are the hardware's.
 
-    levels: int | None
-    luts: int | None
-    room: int
-    fan_in: int
-    random_state: Any
+    Parameters
+    ----------
+    levels : int or None
+        The most thresholds on a feature. None suits the number of features.
+    luts : int or None
+        Prune or thin the network, if need be, until the core has at most this many tables.
+    room : int
+        The budget if ``luts`` is None.
+    fan_in : int
+        The most inputs to a gate (Δ). At the size of the target's LUT, a table is one LUT.
+    random_state : int, RandomState or None
+    """
+
+    levels: int | None = None
+    luts: int | None = None
+    room: int = MAX_LUTS
+    fan_in: int = 4
+    random_state: Any = 0
 
     def _check_parameters(self) -> None:
         raise NotImplementedError

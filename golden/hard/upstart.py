@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from fanin.golden.arrays import Booleans, Floats
 from fanin.golden.hard.estimator import HardClassifier, Patterns
 from fanin.golden.hard.network import HardNetwork, Sum
 from fanin.golden.hard.perceptron import Perceptron, sparse_perceptron
-from fanin.golden.options import MAX_LUTS, check_number, check_whole
+from fanin.golden.options import check_number, check_whole
 
 #: The output unit's weights grow as Fibonacci numbers, and must add up to less than 2^52.
 MAX_HIDDEN = 64
@@ -72,8 +73,11 @@ def output_unit(hidden: list[Daughter], first: int) -> Sum:
     return output
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class UpstartClassifier(HardClassifier):
     """Upstart networks on comparisons of the features, one for each dichotomy of the classes.
+
+    It has the parameters of :class:`HardClassifier`, and these.
 
     Parameters
     ----------
@@ -85,15 +89,6 @@ class UpstartClassifier(HardClassifier):
     dichotomies : "pairs", "tree" or None
         Every pair of classes votes, or the classes are halved until one is left. None takes pairs
         for 4 to 16 classes, if the budget has room for them.
-    levels : int or None
-        The most thresholds on a feature. None suits the number of features.
-    luts : int or None
-        Prune further, if need be, until the core has at most this many tables.
-    room : int
-        The budget if ``luts`` is None.
-    fan_in : int
-        The most inputs to a gate (Δ). At the size of the target's LUT, a table is one LUT.
-    random_state : int, RandomState or None
 
     Attributes
     ----------
@@ -101,26 +96,9 @@ class UpstartClassifier(HardClassifier):
     quantisers_ : tuple of Quantiser, one for each feature
     """
 
-    def __init__(
-        self,
-        *,
-        pruning: float | None = None,
-        hidden: int = 16,
-        dichotomies: str | None = None,
-        levels: int | None = None,
-        luts: int | None = None,
-        room: int = MAX_LUTS,
-        fan_in: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.pruning = pruning
-        self.hidden = hidden
-        self.dichotomies = dichotomies
-        self.levels = levels
-        self.luts = luts
-        self.room = room
-        self.fan_in = fan_in
-        self.random_state = random_state
+    pruning: float | None = None
+    hidden: int = 16
+    dichotomies: str | None = None
 
     def _check_parameters(self) -> None:
         check_whole("hidden", self.hidden, 1, MAX_HIDDEN)

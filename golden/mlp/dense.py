@@ -118,7 +118,19 @@ class TreeSharedClassifier(PerceptronClassifier, DenseEstimator):
     """The Tree-Like Shared network. This is the kind ``tree-shared``.
 
     Every output reads every hidden unit, and trains only ``hidden`` units of its own. It has the
-    parameters and attributes of :class:`MlpClassifier`.
+    parameters of :class:`MlpClassifier`.
+
+    Parameters
+    ----------
+    hidden : int or None
+        The hidden units that each output trains. Every output reads them all. None suits the data
+        and a small FPGA.
+
+    Attributes
+    ----------
+    network_ : Perceptron
+    sample_ : rows on which the hardware's word lengths are chosen
+    epochs_, penalty_ : those that were used
     """
 
     _modular: ClassVar[bool] = True
@@ -132,12 +144,18 @@ class TreeSharedClassifier(PerceptronClassifier, DenseEstimator):
 class CodingLayerClassifier(PerceptronClassifier, DenseEstimator):
     """A narrow layer codes the features for the hidden layer. This is the kind ``coding-layer``.
 
-    It has the parameters and attributes of :class:`MlpClassifier`, and this.
+    It has the parameters of :class:`MlpClassifier`, and this.
 
     Parameters
     ----------
     coding : int or None
         The coding units. None is two thirds of the features, and at most 16.
+
+    Attributes
+    ----------
+    network_ : Perceptron
+    sample_ : rows on which the hardware's word lengths are chosen
+    epochs_, penalty_ : those that were used
     """
 
     coding: int | None = None

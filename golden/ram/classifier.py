@@ -1,7 +1,7 @@
 """The scikit-learn estimator of kind ``wisard``."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from fanin.golden.estimator import VotingClassifier
 from fanin.golden.options import check_whole
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import RamEstimator
-from fanin.golden.ram.room import Room, Tables
+from fanin.golden.ram.room import Tables
 from fanin.golden.ram.wisard import MAX_COUNTER_BITS, Wisard, check_bleaching
 
 _COUNTER_BITS = (1, 3, 6)
@@ -21,6 +21,7 @@ _COUNTER_BITS = (1, 3, 6)
 _PRICE_OF_A_BIT = 0.04
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class WisardClassifier(VotingClassifier, RamEstimator):
     """A WiSARD: each node counts how often each class has had each address.
 
@@ -39,38 +40,8 @@ class WisardClassifier(VotingClassifier, RamEstimator):
     network_ : Wisard
     """
 
-    def __init__(
-        self,
-        *,
-        code: str | None = None,
-        nodes: int | None = None,
-        tuple_size: int | None = None,
-        address_bits: int | None = None,
-        counter_bits: int | None = None,
-        bleaching: str | int | Sequence[int] = "auto",
-        levels: int | None = None,
-        steps: int = 16,
-        repetition: bool = False,
-        luts: int | None = None,
-        room: int | None = None,
-        ram: Sequence[Room] | None = None,
-        lut_inputs: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.code = code
-        self.nodes = nodes
-        self.tuple_size = tuple_size
-        self.address_bits = address_bits
-        self.counter_bits = counter_bits
-        self.bleaching = bleaching
-        self.levels = levels
-        self.steps = steps
-        self.repetition = repetition
-        self.luts = luts
-        self.room = room
-        self.ram = ram
-        self.lut_inputs = lut_inputs
-        self.random_state = random_state
+    counter_bits: int | None = None
+    bleaching: str | int | Sequence[int] = "auto"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, self.classes_, index = self._training_rows(X, y)

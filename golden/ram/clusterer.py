@@ -1,6 +1,6 @@
 """The scikit-learn estimator of kind ``solnn``."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from fanin.golden.outliers import usual_range
 from fanin.golden.ram import solnn
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import SizedEstimator
-from fanin.golden.ram.room import Room, Tables, machine
+from fanin.golden.ram.room import Tables, machine
 from fanin.golden.ram.sampling import QuantileSampler, UniformSampler
 from fanin.golden.ram.solnn import Solnn
 from fanin.golden.ram.trials import Trials
@@ -43,12 +43,13 @@ _MOST_EPOCHS = 10_000
 _MOST_TRIAL_ROWS, _FEWEST_TRIAL_ROWS, _MOST_TRIAL_CELLS = 2000, 200, 4_000_000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
     """A self-organising logic neural network, which learns by the same rule as its chip.
 
     ``fit`` runs that rule on several wirings, radii and orders of the rows, and keeps the tables
-    whose clusters were tightest. It never sees a label. Parameters that are not listed here are as
-    in :class:`fanin.golden.ram.estimator.RamEstimator`.
+    whose clusters were tightest. It never sees a label. It has the parameters of
+    :class:`SizedEstimator`, and these.
 
     Parameters
     ----------
@@ -70,43 +71,14 @@ class SolnnClusterer(ClusterMixin, SizedEstimator):  # type: ignore[misc]
     ----------
     network_ : Solnn
     labels_ : the cluster of each row that was last fitted
-    radius_ : float
+    radius_ : float, the radius that was used
     """
 
-    def __init__(
-        self,
-        *,
-        clusters: int | None = None,
-        radius: float | None = None,
-        code: str = "uniform",
-        nodes: int | None = None,
-        tuple_size: int | None = None,
-        address_bits: int | None = None,
-        counter_bits: int = 3,
-        levels: int | None = None,
-        repetition: bool = False,
-        epochs: int = 5,
-        luts: int | None = None,
-        room: int | None = None,
-        ram: Sequence[Room] | None = None,
-        lut_inputs: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.clusters = clusters
-        self.radius = radius
-        self.code = code
-        self.nodes = nodes
-        self.tuple_size = tuple_size
-        self.address_bits = address_bits
-        self.counter_bits = counter_bits
-        self.levels = levels
-        self.repetition = repetition
-        self.epochs = epochs
-        self.luts = luts
-        self.room = room
-        self.ram = ram
-        self.lut_inputs = lut_inputs
-        self.random_state = random_state
+    clusters: int | None = None
+    radius: float | None = None
+    code: str = "uniform"
+    counter_bits: int = 3
+    epochs: int = 5
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rows = validate_data(self, X, **ROW_FORM)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,9 @@ from fanin import progress
 from fanin.errors import FitError, InputError, choose
 from fanin.golden.estimator import draw_seed
 from fanin.golden.options import check_luts, check_whole
-from fanin.golden.ram import room
 from fanin.golden.ram.addressing import MAX_ADDRESS_BITS, MAX_NODES, MAX_TUPLE_SIZE, Addressing
 from fanin.golden.ram.codes import MAX_STEP_BITS
-from fanin.golden.ram.room import Room, Tables
+from fanin.golden.ram.room import USUAL, Room, Tables, machine
 from fanin.golden.ram.sampling import SAMPLERS, Sampler, Setting
 
 _MOST_LEVELS = 4096
@@ -33,8 +32,38 @@ _MOST_TRIAL_ROWS = 60_000
 _USUAL_LUTS = 14_500
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SizedEstimator(BaseEstimator):  # type: ignore[misc]
-    """Fits tables to ``luts``, ``room`` and ``ram``, as :class:`RamEstimator` describes."""
+    """The parameters of every network that learns, whose tables are sized to fit a device.
+
+    Parameters
+    ----------
+    nodes : int or None
+        K. None takes as many as the rows can use and the device can hold.
+    levels : int or None
+        A thermometer's thresholds, or for "gray" and "cmac" the cells, across each feature.
+    repetition : bool
+        Whether a bit of the retina may be drawn again before all have been.
+    luts, room : int or None
+        Either bounds the LUTs that ``nodes=None`` may spend, by an estimate. ``luts`` comes first.
+    ram : sequence of fanin.golden.ram.room.Room, or None
+        The tables are sized for the first that can hold them, and refused if none can. With
+        None they are sized for an ECP5-25F, and refused only if this machine cannot hold them.
+    lut_inputs : 4 or 6
+        The size of the target's LUT, for the logic around the tables.
+    random_state : int, RandomState or None
+    """
+
+    nodes: int | None = None
+    tuple_size: int | None = None
+    address_bits: int | None = None
+    levels: int | None = None
+    repetition: bool = False
+    luts: int | None = None
+    room: int | None = None
+    ram: Sequence[Room] | None = None
+    lut_inputs: int = 4
+    random_state: Any = 0
 
     #: The most nodes that are taken unasked, and features that a CMAC's box is given.
     _most_nodes = 64
@@ -62,7 +91,7 @@ class SizedEstimator(BaseEstimator):  # type: ignore[misc]
             for sampler in samplers
             for setting in sampler.settings(tuple_size, self._most_sides)
         ]
-        machine = room.machine()
+        memory = machine()
         lengths = {
             (sampler, setting): sampler.draw(nodes, setting, np.random.default_rng(seed)).bits
             for sampler, setting in settings
@@ -70,7 +99,7 @@ class SizedEstimator(BaseEstimator):  # type: ignore[misc]
         settings = [pair for pair in settings if lengths[pair] <= MAX_TUPLE_SIZE] or settings
         # A depth that was asked for is not met by trying only the tuples that are shorter.
         asked = address_bits and min(address_bits, max(lengths.values()))
-        for place in self.ram or (room.USUAL, machine):
+        for place in self.ram or (USUAL, memory):
             trials = [
                 (addressing, word)
                 for word in words
@@ -82,7 +111,7 @@ class SizedEstimator(BaseEstimator):  # type: ignore[misc]
             ]
             if trials:
                 for addressing, word in trials:
-                    machine.require(_tables(addressing, word))
+                    memory.require(_tables(addressing, word))
                 return trials
         word = words[0]
         place.require(replace(word, nodes=self.nodes or 1, address_bits=asked or _DEPTHS[-1]))
@@ -117,36 +146,28 @@ class SizedEstimator(BaseEstimator):  # type: ignore[misc]
         check_whole("levels", self.levels, 1, _MOST_LEVELS, optional=True)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RamEstimator(SizedEstimator):
     """``fit`` sets ``network_``. The first ``partial_fit`` lays the code over its own rows.
+
+    It has the parameters of :class:`SizedEstimator`, and these.
 
     Parameters
     ----------
     code : "quantile", "uniform", "gray", "cmac", "rank" or None
         None tries both thermometers and "cmac". If ``tuple_size`` or ``levels`` is given, whose
         meanings depend on the code, it is "quantile".
-    nodes : int or None
-        K. None takes as many as the rows can use and the device can hold.
     tuple_size : int or None
         N: the bits in a tuple, or for "cmac" and "rank" its features. None tries several on
         folds of the training rows.
     address_bits : int or None
         A longer tuple is hashed to this many bits. None tries the depths that suit the device.
-    levels : int or None
-        A thermometer's thresholds, or for "gray" and "cmac" the cells, across each feature.
     steps : a power of two
         For "gray" and "cmac": the lattice steps across a cell, and so its different offsets.
-    repetition : bool
-        Whether a bit of the retina may be drawn again before all have been.
-    luts, room : int or None
-        Either bounds the LUTs that ``nodes=None`` may spend, by an estimate. ``luts`` comes first.
-    ram : sequence of fanin.golden.ram.room.Room, or None
-        The tables are sized for the first that can hold them, and refused if none can. With
-        None they are sized for an ECP5-25F, and refused only if this machine cannot hold them.
-    lut_inputs : 4 or 6
-        The size of the target's LUT, for the logic around the tables.
-    random_state : int, RandomState or None
     """
+
+    code: str | None = None
+    steps: int = 16
 
     @abstractmethod
     def _words(self) -> Sequence[Tables]:

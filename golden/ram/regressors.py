@@ -1,8 +1,7 @@
 """The scikit-learn estimators of kinds ``regression`` and ``sllup``."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -19,7 +18,7 @@ from fanin.golden.options import check_number, check_whole
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import RamEstimator
 from fanin.golden.ram.regression import MAX_COUNTER_BITS, Regression
-from fanin.golden.ram.room import Room, Tables
+from fanin.golden.ram.room import Tables
 from fanin.golden.ram.sllup import Sllup
 
 _PRESENTATIONS = 100_000
@@ -83,6 +82,7 @@ class _RamRegressor(RegressorMixin, RamEstimator):  # type: ignore[misc]
         return float(errors @ errors)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TupleRegressor(_RamRegressor):
     """The N-tuple regression network: a kernel estimate that is learnt in one pass.
 
@@ -103,40 +103,9 @@ class TupleRegressor(_RamRegressor):
     network_ : Regression
     """
 
-    def __init__(
-        self,
-        *,
-        code: str | None = None,
-        nodes: int | None = None,
-        tuple_size: int | None = None,
-        address_bits: int | None = None,
-        counter_bits: int = 11,
-        target_bits: int = 10,
-        target_range: tuple[float, float] | None = None,
-        levels: int | None = None,
-        steps: int = 16,
-        repetition: bool = False,
-        luts: int | None = None,
-        room: int | None = None,
-        ram: Sequence[Room] | None = None,
-        lut_inputs: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.code = code
-        self.nodes = nodes
-        self.tuple_size = tuple_size
-        self.address_bits = address_bits
-        self.counter_bits = counter_bits
-        self.target_bits = target_bits
-        self.target_range = target_range
-        self.levels = levels
-        self.steps = steps
-        self.repetition = repetition
-        self.luts = luts
-        self.room = room
-        self.ram = ram
-        self.lut_inputs = lut_inputs
-        self.random_state = random_state
+    counter_bits: int = 11
+    target_bits: int = 10
+    target_range: tuple[float, float] | None = None
 
     def unaddressed(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Where no training row shares an address, so that ``predict`` gives 0 and no estimate."""
@@ -159,6 +128,7 @@ class TupleRegressor(_RamRegressor):
         network.learn(X[order], y[order])
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SllupRegressor(_RamRegressor):
     """The single-layer lookup perceptron. With the code "cmac" it is a CMAC.
 
@@ -184,48 +154,13 @@ class SllupRegressor(_RamRegressor):
 
     _most_nodes = 32
 
-    def __init__(
-        self,
-        *,
-        code: str | None = None,
-        nodes: int | None = None,
-        tuple_size: int | None = None,
-        address_bits: int | None = None,
-        kernel: str | None = None,
-        normalised: bool = False,
-        learning_rate: float = 0.25,
-        epochs: int | None = None,
-        weight_bits: int = 16,
-        target_bits: int = 12,
-        target_range: tuple[float, float] | None = None,
-        levels: int | None = None,
-        steps: int = 16,
-        repetition: bool = False,
-        luts: int | None = None,
-        room: int | None = None,
-        ram: Sequence[Room] | None = None,
-        lut_inputs: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.code = code
-        self.nodes = nodes
-        self.tuple_size = tuple_size
-        self.address_bits = address_bits
-        self.kernel = kernel
-        self.normalised = normalised
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.weight_bits = weight_bits
-        self.target_bits = target_bits
-        self.target_range = target_range
-        self.levels = levels
-        self.steps = steps
-        self.repetition = repetition
-        self.luts = luts
-        self.room = room
-        self.ram = ram
-        self.lut_inputs = lut_inputs
-        self.random_state = random_state
+    kernel: str | None = None
+    normalised: bool = False
+    learning_rate: float = 0.25
+    epochs: int | None = None
+    weight_bits: int = 16
+    target_bits: int = 12
+    target_range: tuple[float, float] | None = None
 
     @property
     def _codes(self) -> tuple[str, ...]:

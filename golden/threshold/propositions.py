@@ -36,6 +36,8 @@ Trees = Callable[[int, int], ThresholdNetwork]
 
 @dataclass(frozen=True)
 class Check:
+    """One ``claim`` of a proposition. ``evidence`` says what was counted, or where it fails."""
+
     claim: str
     holds: bool
     evidence: str
@@ -43,6 +45,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Proposition:
+    """The paper's proposition of this ``number``. It ``holds`` if all of its ``checks`` do."""
+
     number: int
     subject: str
     holds: bool
