@@ -3,17 +3,31 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fanin.golden.arrays import Floats
+from fanin.golden.arrays import Floats, Integers
 from fanin.hdl.design import OUTPUT, Golden
 from fanin.hdl.scoring import ScoringDesign
 
 _BLEND_STEPS = 12
 _CLOSE_CALLS = 128
+
+
+class FixedModel(Protocol):
+    """A golden model in integers."""
+
+    @property
+    def columns(self) -> list[int]:
+        """The features that it reads."""
+
+    def scores(self, codes: Integers, /) -> Integers:
+        """For rows of the codes of those."""
+
+    def bounds(self, rows: Floats, /) -> Floats:
+        """How far each score may be from the golden model's, for rows within the fields."""
 
 
 class BoundedDesign(ScoringDesign):
@@ -22,13 +36,19 @@ class BoundedDesign(ScoringDesign):
     The class may differ from the golden model's only where the bounds let another score win.
     """
 
-    @abstractmethod
-    def _golden_scores(self, values: Floats) -> Floats:
-        """For rows of all the features, each within its field."""
+    #: The golden model. It has ``scores(rows)``, for rows of all the features.
+    network: Any
 
+    @property
     @abstractmethod
-    def _bounds(self, values: Floats) -> Floats:
-        """How far the hardware may be from each of those scores, as its word lengths have it."""
+    def fixed(self) -> FixedModel: ...
+
+    @property
+    def _columns(self) -> list[int]:
+        return self.fixed.columns
+
+    def score(self, codes: Integers) -> Integers:
+        return self.fixed.scores(codes)
 
     @cached_property
     def _ends(self) -> tuple[Floats, Floats]:
@@ -40,12 +60,12 @@ class BoundedDesign(ScoringDesign):
         return np.clip(np.asarray(values, np.float64), *self._ends)
 
     def predict(self, values: NDArray[Any]) -> Floats:
-        scores = self._golden_scores(self._saturated(values))
+        scores = self.network.scores(self._saturated(values))
         return self._outputs(scores.argmax(axis=1).astype(np.float64), scores)
 
     def golden(self, state: None, values: NDArray[Any]) -> Mapping[str, Golden]:
         values = self._saturated(values)
-        scores, bounds = self._golden_scores(values), self._bounds(values)
+        scores, bounds = self.network.scores(values), self.fixed.bounds(values)
         rivals = (scores + bounds >= (scores - bounds).max(axis=1, keepdims=True)).sum(axis=1)
         output = Golden(
             self._outputs(scores.argmax(axis=1).astype(np.float64), scores),

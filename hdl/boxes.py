@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from amaranth.hdl import Cat, Module
@@ -13,14 +13,11 @@ from numpy.typing import NDArray
 
 from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.boxes.network import BoxNetwork
-from fanin.golden.quantiser import Quantiser
 from fanin.golden.threshold import formulas
-from fanin.golden.threshold.comparison import check_fan_in
 from fanin.golden.threshold.network import ThresholdNetwork
 from fanin.hdl.circuit import Circuit
-from fanin.hdl.classifier import ClassifierDesign, labels_of
-from fanin.hdl.design import Label
-from fanin.hdl.pipeline import LOGIC_DEPTH, Plan
+from fanin.hdl.classifier import FanInDesign
+from fanin.hdl.pipeline import Plan
 from fanin.hdl.specification import Step, named
 from fanin.hdl.threshold import place
 
@@ -30,29 +27,12 @@ _ROWS_PER_SIDE = 4
 
 
 @dataclass(frozen=True, eq=False)
-class BoxDesign(ClassifierDesign):
+class BoxDesign(FanInDesign):
     """A :class:`BoxNetwork` in threshold gates of at most ``fan_in`` inputs."""
 
     kind: ClassVar[str] = "boxes"
 
     network: BoxNetwork
-    quantisers: tuple[Quantiser, ...]
-    features: tuple[str, ...]
-    labels: tuple[Label, ...]
-    fan_in: int
-    scores_out: bool = False
-    logic_depth: int | None = LOGIC_DEPTH
-
-    @classmethod
-    def lower(cls, estimator: Any, features: tuple[str, ...]) -> Self:
-        labels = labels_of(estimator)
-        return cls(
-            estimator.network_, estimator.quantisers_, features, labels, int(estimator.fan_in)
-        )
-
-    def __post_init__(self) -> None:
-        check_fan_in(self.fan_in)
-        super().__post_init__()
 
     @property
     def _score_bits(self) -> int:

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from amaranth.hdl import Cat, Module
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError, counted
 from fanin.golden.arrays import Integers
-from fanin.golden.quantiser import cut_codes
+from fanin.golden.quantiser import Quantiser, cut_codes
+from fanin.golden.threshold.comparison import check_fan_in
 from fanin.hdl.beats import Field
 from fanin.hdl.design import OUTPUT, Golden, Label
-from fanin.hdl.pipeline import PlannedDesign
+from fanin.hdl.pipeline import LOGIC_DEPTH, PlannedDesign
 from fanin.hdl.scoring import ScoringDesign
 from fanin.hdl.specification import first_largest
 
@@ -93,3 +95,27 @@ class ClassifierDesign(ScoringDesign, PlannedDesign):
 
     def corners(self, rng: np.random.Generator) -> Iterator[tuple[str, NDArray[Any]]]:
         return self._stimuli.corners(rng, self.network.features, self.network.thresholds)
+
+
+@dataclass(frozen=True, eq=False)
+class FanInDesign(ClassifierDesign):
+    """A classifier that is built of threshold gates of at most ``fan_in`` inputs."""
+
+    network: Any
+    quantisers: tuple[Quantiser, ...]
+    features: tuple[str, ...]
+    labels: tuple[Label, ...]
+    fan_in: int
+    scores_out: bool = False
+    logic_depth: int | None = LOGIC_DEPTH
+
+    @classmethod
+    def lower(cls, estimator: Any, features: tuple[str, ...]) -> Self:
+        labels = labels_of(estimator)
+        return cls(
+            estimator.network_, estimator.quantisers_, features, labels, int(estimator.fan_in)
+        )
+
+    def __post_init__(self) -> None:
+        check_fan_in(self.fan_in)
+        super().__post_init__()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from amaranth.hdl import Cat, Const, Module, Mux, Signal
@@ -14,14 +14,11 @@ from fanin.errors import counted
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.hard.gates import Gates
 from fanin.golden.hard.network import HardNetwork, Sum
-from fanin.golden.quantiser import Quantiser
-from fanin.golden.threshold.comparison import check_fan_in
 from fanin.golden.threshold.formulas import Estimate, Theory
 from fanin.golden.threshold.network import ThresholdNetwork
 from fanin.hdl.circuit import MAX_TABLE_INPUTS, Circuit, Net
-from fanin.hdl.classifier import ClassifierDesign, labels_of
-from fanin.hdl.design import Label
-from fanin.hdl.pipeline import LOGIC_DEPTH, Plan
+from fanin.hdl.classifier import FanInDesign
+from fanin.hdl.pipeline import Plan
 from fanin.hdl.specification import Step, named
 from fanin.hdl.threshold.gates import balanced_sum
 from fanin.hdl.threshold.packed import place_packed
@@ -31,30 +28,13 @@ _ROWS_PER_SUM = 256
 
 
 @dataclass(frozen=True, eq=False)
-class HardDesign(ClassifierDesign):
+class HardDesign(FanInDesign):
     """A :class:`HardNetwork` in threshold gates of at most ``fan_in`` inputs.
 
     Its weights are the golden model's own, so the two agree exactly on every finite input.
     """
 
     network: HardNetwork
-    quantisers: tuple[Quantiser, ...]
-    features: tuple[str, ...]
-    labels: tuple[Label, ...]
-    fan_in: int
-    scores_out: bool = False
-    logic_depth: int | None = LOGIC_DEPTH
-
-    @classmethod
-    def lower(cls, estimator: Any, features: tuple[str, ...]) -> Self:
-        labels = labels_of(estimator)
-        return cls(
-            estimator.network_, estimator.quantisers_, features, labels, int(estimator.fan_in)
-        )
-
-    def __post_init__(self) -> None:
-        check_fan_in(self.fan_in)
-        super().__post_init__()
 
     @cached_property
     def _score_bits(self) -> int:

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from fanin.errors import InputError, counted
-from fanin.golden.arrays import Floats, Integers
 from fanin.golden.hypernet.network import HyperNet
 from fanin.golden.hypernet.size import MAX_SITES, SITE_BITS, value_bits
 from fanin.golden.options import check_whole
@@ -48,7 +47,7 @@ class HyperNetDesign(BoundedDesign):
         network = self.network
         if not len(network.low) == len(self.features) == len(self.quantisers):
             raise InputError("A design needs a name and a quantiser for each feature")
-        if len(self.labels) != max(network.output.units, 2) or network.output.units < 2:
+        if not 2 <= network.output.units == len(self.labels):
             raise InputError(f"{network.output.units} scores cannot have {len(self.labels)} labels")
         check_whole("site_bits", self.site_bits, *SITE_BITS)
         check_whole("value_bits", self.value_bits, *map(value_bits, SITE_BITS))
@@ -84,10 +83,6 @@ class HyperNetDesign(BoundedDesign):
         return list(self._schedule.shapes.values())
 
     @property
-    def _columns(self) -> list[int]:
-        return self.fixed.columns
-
-    @property
     def _score_field(self) -> Field:
         layer = self.fixed.output
         scale = math.ldexp(1, -layer.fraction - GUARD_BITS)
@@ -97,15 +92,6 @@ class HyperNetDesign(BoundedDesign):
     def used_bits(self) -> tuple[int, ...]:
         fields = zip(self.ports.input.fields, self.fixed.shifts.tolist(), strict=True)
         return tuple(bit for f, up in fields for bit in range(f.lsb + max(-up, 0), f.span.stop))
-
-    def score(self, codes: Integers) -> Integers:
-        return self.fixed.scores(codes)
-
-    def _golden_scores(self, values: Floats) -> Floats:
-        return self.network.scores(values)
-
-    def _bounds(self, values: Floats) -> Floats:
-        return self.fixed.bounds(values)
 
     @property
     def summary(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.errors import FitError, InputError, counted
-from fanin.golden.arrays import Floats, Integers
+from fanin.golden.arrays import Floats
 from fanin.golden.mlp.network import Perceptron
 from fanin.golden.quantiser import Quantiser
 from fanin.golden.ram.room import USUAL, BlockRam, Room
@@ -131,10 +131,6 @@ class MlpDesign(BoundedDesign):
         return [Program(self.fixed, self.macs).shapes["weights"]] if self.macs else ()
 
     @property
-    def _columns(self) -> list[int]:
-        return self.fixed.columns
-
-    @property
     def _score_field(self) -> Field:
         reading = self.fixed.reading
         return Field("score", reading.bits, float(reading.offset[0]), float(reading.step[0]))
@@ -157,15 +153,6 @@ class MlpDesign(BoundedDesign):
     def floored(self, values: NDArray[Any]) -> int:
         lost = super()._saturated(values) != self._saturated(values)
         return int(lost[:, self._columns].sum())
-
-    def score(self, codes: Integers) -> Integers:
-        return self.fixed.scores(codes)
-
-    def _golden_scores(self, values: Floats) -> Floats:
-        return self.network.scores(values)
-
-    def _bounds(self, values: Floats) -> Floats:
-        return self.fixed.bounds(values)
 
     @property
     def summary(self) -> str:

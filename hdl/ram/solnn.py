@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,17 +12,16 @@ from amaranth.lib import data
 from numba import njit
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Floats, Integers
 from fanin.golden.ram.solnn import Solnn
 from fanin.hdl.argmax import arg_max, winners
-from fanin.hdl.beats import Field, Stream, side_by_side
+from fanin.hdl.beats import Field
 from fanin.hdl.circuit import Circuit, Net
-from fanin.hdl.design import OUTPUT, Golden
-from fanin.hdl.pipeline import Plan, delayed, unstalled
+from fanin.hdl.design import OUTPUT
+from fanin.hdl.pipeline import Plan, delayed
 from fanin.hdl.ram.core import Answer, RamCore, Sample
-from fanin.hdl.ram.counters import carries, counted_up, sum_of, words_circuit
-from fanin.hdl.ram.design import Lesson, RamDesign, Words
+from fanin.hdl.ram.counters import CounterDesign, carries, counted_up, sum_of
+from fanin.hdl.ram.design import Words
 from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.threshold import at_least
 from fanin.hdl.verilog import keep
@@ -89,7 +88,7 @@ class _SolnnCore(RamCore):
 
 
 @dataclass(frozen=True, eq=False)
-class SolnnDesign(RamDesign):
+class SolnnDesign(CounterDesign):
     """A :class:`Solnn` on integer codes. The two agree exactly, while they learn too.
 
     The answer is ``cluster`` and ``outside``, followed by every score if ``scores_out``.
@@ -104,11 +103,6 @@ class SolnnDesign(RamDesign):
     features: tuple[str, ...]
     lut_inputs: int = 4
     scores_out: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if int(self.network.counts.max()) > self.network.top:
-            raise InputError(f"A count does not fit {self.network.counter_bits} bits")
 
     @classmethod
     def lower(cls, estimator: SolnnClusterer, features: tuple[str, ...]) -> Self:
@@ -126,14 +120,6 @@ class SolnnDesign(RamDesign):
     @property
     def clusters(self) -> int:
         return self.network.clusters
-
-    def with_scores(self) -> Self:
-        return replace(self, scores_out=True)
-
-    @cached_property
-    def word(self) -> tuple[Field, ...]:
-        bits = self.network.counter_bits
-        return side_by_side(Field(f"count{c}", bits) for c in range(self.clusters))
 
     @property
     def _target(self) -> None:
@@ -156,19 +142,9 @@ class SolnnDesign(RamDesign):
         return [cluster, Field("outside", 1), *self._scores * self.scores_out]
 
     @cached_property
-    def _probes(self) -> Mapping[str, Stream]:
-        return {"scores": Stream.of(self._scores)}
-
-    @cached_property
     def _least(self) -> int:
         """The lowest score that is inside the radius."""
         return math.ceil(self.network.threshold)
-
-    def _to_words(self) -> Words:
-        return self.network.counts
-
-    def _to_network(self, words: Words) -> Solnn:
-        return replace(self.network, counts=words.astype(np.uint16))
 
     def _present(
         self, words: Words, codes: Integers, addresses: Any, targets: Integers, learns: Booleans
@@ -176,10 +152,6 @@ class SolnnDesign(RamDesign):
         scores = _organise(words, addresses, learns, self._least, self.network.counter_bits)
         outside = ~(scores >= self._least).any(axis=1)
         return {OUTPUT: self._outputs(winners(scores), outside, scores), "scores": scores}
-
-    def _judge(self, network: Solnn, lesson: Lesson) -> Mapping[str, Golden]:
-        scores = network.step(lesson.X, lesson.y, lesson.learns)
-        return {OUTPUT: Golden(self.answers(scores)), "scores": Golden(scores)}
 
     def answers(self, responses: Floats) -> Floats:
         return self._outputs(*self.network.decide(responses), responses)
@@ -211,7 +183,7 @@ class SolnnDesign(RamDesign):
     @cached_property
     def _plan(self) -> Plan:
         """From every node's word to the lesson, the word that is read, and the answer."""
-        circuit, words = words_circuit(self.tables, self.lut_inputs)
+        circuit, words = self._words_circuit()
         circuit.begin("counts")
         scores = [sum_of(circuit, [word[field.span] for word in words]) for field in self.word]
         score_bits = [bit for score in scores for bit in score]
@@ -240,14 +212,8 @@ class SolnnDesign(RamDesign):
         places = list(zip(*scores, strict=True))[self.network.counter_bits - 1 :: -1]
         return [*takers, founds, *(circuit.reduce(np.bitwise_xor, bits)[0] for bits in places)]
 
-    @property
-    def answer_latency(self) -> int:
-        return self._plan.latency
-
     def answer(self, m: Module, platform: Any, words: Sequence[Any], sample: Sample) -> Answer:
-        bits = Signal(len(self._plan.circuit.inputs))
-        m.d.comb += bits.eq(Cat(*words))
-        outputs, probes = unstalled(m, platform, self._plan, bits, 2 * LEVEL)
+        outputs, probes = self._planned(m, platform, words)
         parts = {"takers": self.clusters, "founds": 1, "dice": self.network.counter_bits}
         lesson = data.StructLayout(parts)
         rest, width = outputs[lesson.size :], self.tables.word_bits

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Cat, Module
 from numba import njit
 from numpy.typing import NDArray
 
@@ -14,16 +14,16 @@ from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Integers
 from fanin.golden.ram.wisard import Wisard
 from fanin.hdl.argmax import arg_max, winners
-from fanin.hdl.beats import Field, Stream, side_by_side
+from fanin.hdl.beats import Field
 from fanin.hdl.circuit import Circuit, Net
 from fanin.hdl.classifier import labels_of
 from fanin.hdl.compressor import count_ones
-from fanin.hdl.design import OUTPUT, Golden, Label
-from fanin.hdl.pipeline import Plan, unstalled
+from fanin.hdl.design import OUTPUT, Label
+from fanin.hdl.pipeline import Plan
 from fanin.hdl.ram.core import Answer, Sample
-from fanin.hdl.ram.counters import counted_up, sum_of, words_circuit
-from fanin.hdl.ram.design import Lesson, RamDesign, Words
-from fanin.hdl.ram.nodes import LEVEL, Rule
+from fanin.hdl.ram.counters import CounterDesign, counted_up, sum_of
+from fanin.hdl.ram.design import Words
+from fanin.hdl.ram.nodes import Rule
 from fanin.hdl.threshold import at_least
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class _Count(Rule):
 
 
 @dataclass(frozen=True, eq=False)
-class WisardDesign(RamDesign):
+class WisardDesign(CounterDesign):
     """A :class:`Wisard` on integer codes. The two agree exactly, while they learn too.
 
     The answer is ``class``, followed by every score if ``scores_out``.
@@ -65,8 +65,6 @@ class WisardDesign(RamDesign):
             raise InputError(
                 f"{self.network.classes} classes cannot have {len(self.labels)} labels"
             )
-        if int(self.network.counts.max()) >> self.network.counter_bits:
-            raise InputError(f"A count does not fit {self.network.counter_bits} bits")
 
     @classmethod
     def lower(cls, estimator: WisardClassifier, features: tuple[str, ...]) -> Self:
@@ -76,23 +74,15 @@ class WisardDesign(RamDesign):
     @property
     def summary(self) -> str:
         network = self.network
-        nodes = f"{network.counter_bits}-bit counters" if network.counter_bits > 1 else "bits"
+        counters = f"{network.counter_bits}-bit counters" if network.counter_bits > 1 else "bits"
         bleached = f", bleached at {', '.join(map(str, network.bleaching))}" * bool(
             network.bleaching
         )
-        return f"{network.addressing.summary}; {nodes} for {network.classes} classes{bleached}"
+        return f"{network.addressing.summary}; {counters} for {network.classes} classes{bleached}"
 
     @property
     def class_labels(self) -> tuple[Label, ...]:
         return self.labels
-
-    def with_scores(self) -> Self:
-        return replace(self, scores_out=True)
-
-    @cached_property
-    def word(self) -> tuple[Field, ...]:
-        classes = range(self.network.classes)
-        return side_by_side(Field(f"count{c}", self.network.counter_bits) for c in classes)
 
     @property
     def _target(self) -> Field:
@@ -112,20 +102,10 @@ class WisardDesign(RamDesign):
     def _answer_fields(self) -> list[Field]:
         return [replace(self._target, name="class"), *self._scores * self.scores_out]
 
-    @cached_property
-    def _probes(self) -> Mapping[str, Stream]:
-        return {"scores": Stream.of(self._scores)}
-
     def _target_codes(self, y: NDArray[Any]) -> tuple[Integers, int]:
         if not np.isin(y, np.arange(len(self.labels))).all():
             raise InputError(f"A class is given as its index, from 0 to {len(self.labels) - 1}")
         return y.astype(np.int64), 0
-
-    def _to_words(self) -> Words:
-        return self.network.counts
-
-    def _to_network(self, words: Words) -> Wisard:
-        return replace(self.network, counts=words.astype(np.uint16))
 
     def _present(
         self, words: Words, codes: Integers, addresses: Any, targets: Integers, learns: Booleans
@@ -134,10 +114,6 @@ class WisardDesign(RamDesign):
         classes = np.where(learns & (targets < len(self.labels)), targets, -1)
         scores = _score(words, addresses, classes, thresholds, 2**self.network.counter_bits - 1)
         return {OUTPUT: self._outputs(winners(scores), scores), "scores": scores}
-
-    def _judge(self, network: Wisard, lesson: Lesson) -> Mapping[str, Golden]:
-        scores = network.step(lesson.X, lesson.y, lesson.learns)
-        return {OUTPUT: Golden(self.answers(scores)), "scores": Golden(scores)}
 
     def answers(self, responses: NDArray[np.float64]) -> NDArray[np.float64]:
         return self._outputs(responses.argmax(axis=1).astype(np.float64), responses)
@@ -167,7 +143,7 @@ class WisardDesign(RamDesign):
     @cached_property
     def _plan(self) -> Plan:
         """From every node's word to the answer, and then the word that is read."""
-        circuit, words = words_circuit(self.tables, self.lut_inputs)
+        circuit, words = self._words_circuit()
         circuit.begin("counts")
         scores = [self._count(circuit, [word[field.span] for word in words]) for field in self.word]
         if self.network.bleaching:
@@ -189,14 +165,8 @@ class WisardDesign(RamDesign):
             for bit in count_ones(circuit, [at_least(circuit, c, threshold) for c in counters])
         ]
 
-    @property
-    def answer_latency(self) -> int:
-        return self._plan.latency
-
     def answer(self, m: Module, platform: Any, words: Sequence[Any], sample: Sample) -> Answer:
-        bits = Signal(len(self._plan.circuit.inputs))
-        m.d.comb += bits.eq(Cat(*words))
-        outputs, probes = unstalled(m, platform, self._plan, bits, 2 * LEVEL)
+        outputs, probes = self._planned(m, platform, words)
         return Answer(outputs[: -self.tables.word_bits], outputs[-self.tables.word_bits :], probes)
 
 

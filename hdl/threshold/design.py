@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fanin.errors import counted
 from fanin.golden.threshold.comparison import number_range
 from fanin.golden.threshold.formulas import Estimate, Theory
 from fanin.golden.threshold.network import ThresholdNetwork
@@ -94,7 +95,7 @@ class ThresholdDesign(PlannedDesign):
     @property
     def gates_summary(self) -> str:
         cost = self.network.cost
-        return f"{cost.size:,} gate{'s' * (cost.size != 1)}, {cost.depth} deep"
+        return f"{counted(cost.size, 'gate')}, {cost.depth} deep"
 
     def _saturate(self, values: NDArray[Any]) -> NDArray[Any]:
         wanted = number_type(self.ports.input.fields[0].width)

@@ -8,7 +8,7 @@ import numpy as np
 from amaranth.hdl import Cat, Const
 from numpy.typing import NDArray
 
-from fanin.errors import InputError
+from fanin.errors import InputError, counted
 from fanin.golden.threshold import formulas
 from fanin.golden.threshold.intervals import Groups, edges, interval_network
 from fanin.golden.threshold.network import ThresholdNetwork
@@ -58,10 +58,10 @@ class FunctionDesign(ThresholdDesign):
 
     @property
     def summary(self) -> str:
-        count, groups = len(self.functions), self._groups
+        functions, groups = counted(len(self.functions), "function"), counted(self._groups, "group")
         return (
-            f"{count} function{'s' * (count != 1)} of {self.bits:,} bits, with {groups:,} "
-            f"group{'s' * (groups != 1)} of ones; fan-in {self.fan_in}: {self.gates_summary}"
+            f"{functions} of {self.bits:,} bits, with {groups} of ones; "
+            f"fan-in {self.fan_in}: {self.gates_summary}"
         )
 
     def plainly(self, beat: Any) -> Any:
