@@ -139,6 +139,10 @@ class Design(Behaviour):
     #: What to do about one that is too large for a device.
     advice: ClassVar[str] = "Make a smaller one."
 
+    @classmethod
+    def check_lowering(cls, **options: Any) -> None:
+        """Refuse, before any training, values that ``lower`` is sure to. Others are passed over."""
+
     @property
     @abstractmethod
     def ports(self) -> Ports: ...

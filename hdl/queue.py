@@ -6,7 +6,7 @@ from amaranth.hdl import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from fanin.hdl.window import simple_memory
+from fanin.hdl.memories import simple_memory
 
 _SPARE_ENTRIES = 8
 

@@ -3,20 +3,14 @@
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
-from amaranth.lib import memory, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from fanin.hdl.framing import PLACE
+from fanin.hdl.memories import simple_memory
 
 #: A delay up to this long is made of registers.
 MOST_REGISTERS = 3
-
-
-def simple_memory(m: Module, width: int, depth: int) -> tuple[Any, Any]:
-    """The write port and the read port of a RAM in which no address is read as it is written."""
-    ram = memory.Memory(shape=width, depth=depth, init=[], attrs={"no_rw_check": 1})
-    m.submodules += ram
-    return ram.write_port(), ram.read_port()
 
 
 def delay_line(m: Module, value: Value, length: int, tick: Any) -> Signal:

@@ -12,10 +12,10 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
 
 from fanin.hdl.hypernet.schedule import DEPTH, FETCH_CYCLES, Schedule
+from fanin.hdl.memories import simple_memory
 from fanin.hdl.pipeline import delayed
 from fanin.hdl.scoring import ScoringDesign
 from fanin.hdl.serial import SerialCore, counter, flag, in_order
-from fanin.hdl.window import simple_memory
 
 
 class HyperNetCore(SerialCore):

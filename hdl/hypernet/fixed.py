@@ -18,7 +18,7 @@ from fanin.errors import InputError
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.hypernet.network import HyperNet, Layer, sigmoid
 from fanin.golden.quantiser import Quantiser, quantise
-from fanin.hdl.mlp.activation import SigmoidTable
+from fanin.hdl.sigmoid import SigmoidTable
 
 #: An interpolation keeps this many bits below a site's lowest.
 GUARD_BITS = 2

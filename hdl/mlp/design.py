@@ -62,14 +62,20 @@ class MlpDesign(BoundedDesign):
             raise InputError(f"{outputs} scores cannot have {len(self.labels)} labels")
         if self.lut_inputs not in range(3, 7):
             raise InputError(f"A LUT has 3 to 6 inputs, not {self.lut_inputs}")
-        if self.macs is not None and not (type(self.macs) is int and 1 <= self.macs <= MOST_MACS):
-            raise InputError(f"--macs is 1 to {MOST_MACS}, or {PARALLEL}, not {self.macs!r}")
+        _check_macs(self.macs)
         luts = estimated_luts(self.fixed)
         if self.macs is None and luts > MOST_PARALLEL_LUTS:
             raise FitError(
                 f"Fully parallel, this network would take about {luts:,.0f} LUTs, and the limit "
                 f"is {MOST_PARALLEL_LUTS:,}. Fold it with --macs."
             )
+
+    @classmethod
+    def check_lowering(cls, **options: Any) -> None:
+        error = options.get("error")
+        if error is not None and not (isinstance(error, Real) and 0 < float(error) < np.inf):
+            raise InputError(f"--error must be above 0, not {error!r}")
+        _check_macs(_folding(options.get("macs")))
 
     @classmethod
     def lower(
@@ -89,16 +95,14 @@ class MlpDesign(BoundedDesign):
         No score will be further than ``error`` from the golden model's. With no ``macs``, the form
         is the fastest that should fit ``luts``, or else ``room``, and the first ``ram`` that can.
         """
-        if error is not None and not (isinstance(error, Real) and 0 < float(error) < np.inf):
-            raise InputError(f"--error must be above 0, not {error!r}")
+        cls.check_lowering(error=error, macs=macs)
         choice = choose_words(estimator.network_, estimator.sample_, error)
         if macs is None and choice.luts > (luts or room):
             # Each LUT of a multiplier brings a register or more, and a full device routes slowly.
             macs = _most_macs(choice.fixed, luts or room // 2, ram, strict=bool(luts))
-        folding: Any = None if macs == PARALLEL else np.asarray(macs).tolist()
         labels = () if cls.continuous else labels_of(estimator)
         parts = choice.quantisers, choice.whole, labels, choice.lengths
-        return cls(estimator.network_, tuple(features), *parts, folding, lut_inputs)
+        return cls(estimator.network_, tuple(features), *parts, _folding(macs), lut_inputs)
 
     @cached_property
     def fixed(self) -> FixedNetwork:
@@ -165,6 +169,16 @@ class MlpDesign(BoundedDesign):
             bits = max(layer.outputs.bits for layer in layers[:-1])
             words.append(f"{bits}-bit {self.network.activation}")
         return f"{sizes}, {form}; {', '.join(words)}; within {self.fixed.worst_error:.3g} at worst"
+
+
+def _folding(macs: Any) -> Any:
+    """The option as a design holds it: None for no folding, and NumPy's integers as Python's."""
+    return None if macs == PARALLEL else np.asarray(macs).tolist()
+
+
+def _check_macs(macs: object) -> None:
+    if macs is not None and not (type(macs) is int and 1 <= macs <= MOST_MACS):
+        raise InputError(f"--macs is 1 to {MOST_MACS}, or {PARALLEL}, not {macs!r}")
 
 
 def _most_macs(fixed: FixedNetwork, luts: int, rams: Sequence[Room], *, strict: bool) -> int:

@@ -10,11 +10,11 @@ from typing import Any
 
 from amaranth.hdl import Array, Cat, Const, Module, Mux, Signal, Value
 
+from fanin.hdl.memories import simple_memory
 from fanin.hdl.mlp.program import Program
 from fanin.hdl.pipeline import delayed
 from fanin.hdl.scoring import ScoringDesign
 from fanin.hdl.serial import SerialCore, counter, flag, in_order
-from fanin.hdl.window import simple_memory
 
 
 class FoldedCore(SerialCore):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats, Integers
-from fanin.hdl.mlp.activation import SigmoidTable
+from fanin.hdl.sigmoid import SigmoidTable
 
 MOST_BITS = 28
 

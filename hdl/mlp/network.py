@@ -10,8 +10,8 @@ from fanin.errors import InputError
 from fanin.golden.arrays import Floats, Integers
 from fanin.golden.mlp.network import ACTIVATIONS, Perceptron
 from fanin.golden.quantiser import Quantiser
-from fanin.hdl.mlp.activation import SigmoidTable
 from fanin.hdl.mlp.layers import MOST_BITS, Layer, Reading, Squashing
+from fanin.hdl.sigmoid import SigmoidTable
 
 #: For each activation that takes a table: its least value, and the doublings of its argument.
 SQUASHED = {"tanh": (-1.0, 1), "logistic": (0.0, 0)}

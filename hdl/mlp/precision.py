@@ -11,10 +11,10 @@ from fanin.errors import FitError, InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.mlp.network import Perceptron
 from fanin.golden.quantiser import MAX_WIDTH, Quantiser, quantise
-from fanin.hdl.mlp.activation import MOST_ADDRESS_BITS, MOST_TABLE_BITS
 from fanin.hdl.mlp.layers import MOST_BITS
 from fanin.hdl.mlp.network import SQUASHED, FixedNetwork, WordLengths
 from fanin.hdl.mlp.parallel import estimated_luts
+from fanin.hdl.sigmoid import MOST_ADDRESS_BITS, MOST_TABLE_BITS
 
 #: With no stated error, the scores' RMS error on the training rows is this share of their spread.
 USUAL_SHARE = 2.0**-8

@@ -9,8 +9,8 @@ import numpy as np
 
 from fanin.golden.arrays import Integers
 from fanin.hdl.fixed import Formula, Word, total
-from fanin.hdl.mlp.activation import SigmoidTable
 from fanin.hdl.mlp.network import FixedNetwork
+from fanin.hdl.sigmoid import SigmoidTable
 
 #: Cycles from the reading of a word of weights to the multiplying of it.
 FETCH_CYCLES = 4

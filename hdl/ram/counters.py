@@ -15,7 +15,8 @@ from fanin.hdl.circuit import Circuit, Net
 from fanin.hdl.compressor import weighted_sum
 from fanin.hdl.design import OUTPUT, Golden
 from fanin.hdl.pipeline import Built, Plan, unstalled
-from fanin.hdl.ram.design import Lesson, RamDesign, Words
+from fanin.hdl.ram.commands import Lesson, Words
+from fanin.hdl.ram.design import RamDesign
 from fanin.hdl.ram.nodes import LEVEL
 
 

@@ -26,8 +26,6 @@ from fanin.hdl.ram.nodes import Rule
 from fanin.hdl.ram.sequencer import ACCESS, Code
 from fanin.hdl.ram.stimuli import Exercises
 
-__all__ = ["Lesson", "RamDesign", "Words"]
-
 # Addresses cross the whole device, which leaves time for two levels of logic in a cycle.
 _ADDRESS_DEPTH = 2
 

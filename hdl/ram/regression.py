@@ -17,8 +17,8 @@ from fanin.hdl.design import OUTPUT, UNADDRESSED, Golden
 from fanin.hdl.divider import Divider
 from fanin.hdl.fixed import Formula, Word, total
 from fanin.hdl.pipeline import delayed
+from fanin.hdl.ram.commands import Lesson, Words
 from fanin.hdl.ram.core import Answer, Sample
-from fanin.hdl.ram.design import Lesson, Words
 from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.ram.targets import RegressorDesign, number_field, target_grid
 from fanin.hdl.verilog import keep

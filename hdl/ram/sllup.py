@@ -17,8 +17,8 @@ from fanin.hdl.beats import Field
 from fanin.hdl.design import OUTPUT, Golden
 from fanin.hdl.fixed import Formula
 from fanin.hdl.pipeline import delayed
+from fanin.hdl.ram.commands import Lesson, Words
 from fanin.hdl.ram.core import Answer, Sample
-from fanin.hdl.ram.design import Lesson, Words
 from fanin.hdl.ram.lms import GUARD, Lms, Saturate
 from fanin.hdl.ram.nodes import LEVEL
 from fanin.hdl.ram.splines import linear_heights

@@ -24,10 +24,10 @@ from fanin.golden.quantiser import Quantiser
 from fanin.hdl.design import OUTPUT
 from fanin.hdl.fixed import Formula, Word, signed_digits
 from fanin.hdl.mlp import precision
-from fanin.hdl.mlp.activation import SigmoidTable
 from fanin.hdl.mlp.adders import products
 from fanin.hdl.mlp.design import MlpDesign, MlpRegressionDesign
 from fanin.hdl.mlp.network import WordLengths
+from fanin.hdl.sigmoid import SigmoidTable
 from fanin.sim.formal.proof import prove
 from tests.support import mixed_rows, model_of
 
