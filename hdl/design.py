@@ -141,7 +141,7 @@ class Design(Behaviour):
 
     @classmethod
     def check_lowering(cls, **options: Any) -> None:
-        """Refuse, before any training, values that ``lower`` is sure to. Others are passed over."""
+        """Refuse options of ``lower`` that are bad for any network. Unknown ones are ignored."""
 
     @property
     @abstractmethod

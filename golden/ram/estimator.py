@@ -198,8 +198,11 @@ class RamEstimator(SizedEstimator):
         """The empty network that does best on folds of these rows, and a source of chance."""
         self._check_parameters()
         seed = draw_seed(self.random_state)
-        options = {"levels": self.levels, "steps": int(self.steps), "repetition": self.repetition}
-        samplers = [choose("code", code, SAMPLERS)(X, **options) for code in self._codes]
+        sorts = [choose("code", code, SAMPLERS) for code in self._codes]
+        samplers = [
+            sort(X, levels=self.levels, steps=int(self.steps), repetition=self.repetition)
+            for sort in sorts
+        ]
         enough = self._most_nodes if more_to_come else max(math.isqrt(2 * len(X)), _FEWEST_NODES)
         nodes, sizes = (
             self.nodes or min(enough, self._most_nodes),

@@ -38,7 +38,7 @@ def sum_of(circuit: Circuit, counters: Sequence[Sequence[Net]]) -> list[Net]:
 class CounterDesign(RamDesign):
     """The network's ``counts`` are the words as they are, so the two agree exactly.
 
-    The probe ``scores`` has a score for each counter of a word. So has the answer, if ``scores_out``.
+    The probe ``scores`` has a score for each counter. So has the answer, if ``scores_out``.
     """
 
     scores_out: bool

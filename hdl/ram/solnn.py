@@ -19,9 +19,9 @@ from fanin.hdl.beats import Field
 from fanin.hdl.circuit import Circuit, Net
 from fanin.hdl.design import OUTPUT
 from fanin.hdl.pipeline import Plan, delayed
+from fanin.hdl.ram.commands import Words
 from fanin.hdl.ram.core import Answer, RamCore, Sample
 from fanin.hdl.ram.counters import CounterDesign, carries, counted_up, sum_of
-from fanin.hdl.ram.design import Words
 from fanin.hdl.ram.nodes import LEVEL, Rule
 from fanin.hdl.threshold import at_least
 from fanin.hdl.verilog import keep

@@ -20,9 +20,9 @@ from fanin.hdl.classifier import labels_of
 from fanin.hdl.compressor import count_ones
 from fanin.hdl.design import OUTPUT, Label
 from fanin.hdl.pipeline import Plan
+from fanin.hdl.ram.commands import Words
 from fanin.hdl.ram.core import Answer, Sample
 from fanin.hdl.ram.counters import CounterDesign, counted_up, sum_of
-from fanin.hdl.ram.design import Words
 from fanin.hdl.ram.nodes import Rule
 from fanin.hdl.threshold import at_least
 
