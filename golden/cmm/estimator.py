@@ -13,7 +13,6 @@ from fanin.golden.cmm.matrix import COLUMNS, ROWS, Matrix, usual_lines
 
 class MatrixMemory(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Stores rows of text and numbers in a correlation matrix, and finds them by any of those.
-
     A cell that is None, NaN or "" has no value, so that a query does not ask about it. Records are
     numbered from 0, in the order in which they were stored.
 

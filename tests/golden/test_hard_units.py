@@ -233,6 +233,7 @@ def test_a_budget_is_met_and_mostly_used(estimator):
         (UpstartClassifier(levels=0), InputError, "levels must be .* from 1 to 255, not 0"),
         (DiscreteClassifier(hidden=(4, 0)), InputError, "from 1 to 512, not 0"),
         (DiscreteClassifier(hidden=(2,) * 5), InputError, "layers must be .* 1 to 4, not 5"),
+        (UpstartClassifier(room=None), InputError, "room must be a whole number .* not None"),
         (DiscreteClassifier(learning_rate=np.nan), InputError, "up to 1, not nan"),
         (DiscreteClassifier(fan_in=2), InputError, "at least 3 and at most 2,048, not 2"),
     ],

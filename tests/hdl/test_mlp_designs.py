@@ -161,6 +161,12 @@ def test_what_cannot_be_met_is_refused(options, error, message):
         lowered(fitted(5, 3), **options)
 
 
+def test_bad_options_are_refused_with_no_network():
+    MlpDesign.check_lowering(macs="all", epochs=3)
+    with pytest.raises(InputError, match="1 to 256, or all, not 257"):
+        MlpDesign.check_lowering(macs=257)
+
+
 @pytest.mark.parametrize("offset", [1e4, 1.7e9, -3e11])
 def test_a_target_far_from_zero_keeps_its_precision(offset):
     estimator = fitted(8, 1)
