@@ -1,8 +1,7 @@
 """The scikit-learn estimators of kinds ``regression`` and ``sllup``."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -15,11 +14,11 @@ from fanin import progress
 from fanin.errors import InputError
 from fanin.golden.arrays import Floats
 from fanin.golden.estimator import ROW_FORM
-from fanin.golden.options import check_whole
+from fanin.golden.options import check_number, check_whole
 from fanin.golden.ram.addressing import Addressing
 from fanin.golden.ram.estimator import RamEstimator
 from fanin.golden.ram.regression import MAX_COUNTER_BITS, Regression
-from fanin.golden.ram.room import Room, Tables
+from fanin.golden.ram.room import Tables
 from fanin.golden.ram.sllup import Sllup
 
 _PRESENTATIONS = 100_000
@@ -53,7 +52,7 @@ class _RamRegressor(RegressorMixin, RamEstimator):  # type: ignore[misc]
         return response
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Any, Floats]:
-        check_whole("target_bits", self.target_bits or 0, 2, 24)
+        check_whole("target_bits", self.target_bits, 2, 24)
         rows, targets = validate_data(self, X, y, reset=reset, y_numeric=True, **ROW_FORM)
         low, high = self._range(targets)
         outside = int(((targets < low) | (targets > high)).sum())
@@ -83,6 +82,7 @@ class _RamRegressor(RegressorMixin, RamEstimator):  # type: ignore[misc]
         return float(errors @ errors)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TupleRegressor(_RamRegressor):
     """The N-tuple regression network: a kernel estimate that is learnt in one pass.
 
@@ -103,47 +103,16 @@ class TupleRegressor(_RamRegressor):
     network_ : Regression
     """
 
-    def __init__(
-        self,
-        *,
-        code: str | None = None,
-        nodes: int | None = None,
-        tuple_size: int | None = None,
-        address_bits: int | None = None,
-        counter_bits: int = 11,
-        target_bits: int = 10,
-        target_range: tuple[float, float] | None = None,
-        levels: int | None = None,
-        steps: int = 16,
-        repetition: bool = False,
-        luts: int | None = None,
-        room: int | None = None,
-        ram: Sequence[Room] | None = None,
-        lut_inputs: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.code = code
-        self.nodes = nodes
-        self.tuple_size = tuple_size
-        self.address_bits = address_bits
-        self.counter_bits = counter_bits
-        self.target_bits = target_bits
-        self.target_range = target_range
-        self.levels = levels
-        self.steps = steps
-        self.repetition = repetition
-        self.luts = luts
-        self.room = room
-        self.ram = ram
-        self.lut_inputs = lut_inputs
-        self.random_state = random_state
+    counter_bits: int = 11
+    target_bits: int = 10
+    target_range: tuple[float, float] | None = None
 
     def unaddressed(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Where no training row shares an address, so that ``predict`` gives 0 and no estimate."""
         return self._respond(X)[:, 1].astype(bool)
 
     def _words(self) -> list[Tables]:
-        check_whole("counter_bits", self.counter_bits or 0, 1, MAX_COUNTER_BITS)
+        check_whole("counter_bits", self.counter_bits, 1, MAX_COUNTER_BITS)
         return [Tables(1, 1, int(2 * self.counter_bits + self.target_bits), 16)]
 
     def _node_luts(self, word: Tables) -> int:
@@ -159,6 +128,7 @@ class TupleRegressor(_RamRegressor):
         network.learn(X[order], y[order])
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SllupRegressor(_RamRegressor):
     """The single-layer lookup perceptron. With the code "cmac" it is a CMAC.
 
@@ -184,48 +154,13 @@ class SllupRegressor(_RamRegressor):
 
     _most_nodes = 32
 
-    def __init__(
-        self,
-        *,
-        code: str | None = None,
-        nodes: int | None = None,
-        tuple_size: int | None = None,
-        address_bits: int | None = None,
-        kernel: str | None = None,
-        normalised: bool = False,
-        learning_rate: float = 0.25,
-        epochs: int | None = None,
-        weight_bits: int = 16,
-        target_bits: int = 12,
-        target_range: tuple[float, float] | None = None,
-        levels: int | None = None,
-        steps: int = 16,
-        repetition: bool = False,
-        luts: int | None = None,
-        room: int | None = None,
-        ram: Sequence[Room] | None = None,
-        lut_inputs: int = 4,
-        random_state: Any = 0,
-    ) -> None:
-        self.code = code
-        self.nodes = nodes
-        self.tuple_size = tuple_size
-        self.address_bits = address_bits
-        self.kernel = kernel
-        self.normalised = normalised
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.weight_bits = weight_bits
-        self.target_bits = target_bits
-        self.target_range = target_range
-        self.levels = levels
-        self.steps = steps
-        self.repetition = repetition
-        self.luts = luts
-        self.room = room
-        self.ram = ram
-        self.lut_inputs = lut_inputs
-        self.random_state = random_state
+    kernel: str | None = None
+    normalised: bool = False
+    learning_rate: float = 0.25
+    epochs: int | None = None
+    weight_bits: int = 16
+    target_bits: int = 12
+    target_range: tuple[float, float] | None = None
 
     @property
     def _codes(self) -> tuple[str, ...]:
@@ -237,10 +172,9 @@ class SllupRegressor(_RamRegressor):
         return 3 if self.kernel else 16
 
     def _words(self) -> list[Tables]:
-        check_whole("weight_bits", self.weight_bits or 0, 4, 28)
-        check_whole("epochs", self.epochs, 1, 100_000)
-        if not (isinstance(self.learning_rate, Real) and 1e-6 <= float(self.learning_rate) <= 1):
-            raise InputError(f"learning_rate is from 1e-06 to 1, not {self.learning_rate!r}")
+        check_whole("weight_bits", self.weight_bits, 4, 28)
+        check_whole("epochs", self.epochs, 1, 100_000, optional=True)
+        check_number("learning_rate", self.learning_rate, 1e-6, 1)
         return [Tables(1, 1, int(self.weight_bits), 8)]
 
     def _node_luts(self, word: Tables) -> int:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fanin.errors import InputError
 from fanin.golden.arrays import Booleans, Integers
+from fanin.golden.options import check_lut_inputs
 from fanin.golden.ram.room import MODEL_FILE
 from fanin.hdl.beats import Beats, Stream
 from fanin.hdl.circuit import Circuit
@@ -24,8 +25,6 @@ from fanin.hdl.ram.core import Answer, RamCore, Sample
 from fanin.hdl.ram.nodes import Rule
 from fanin.hdl.ram.sequencer import ACCESS, Code
 from fanin.hdl.ram.stimuli import Exercises
-
-__all__ = ["Lesson", "RamDesign", "Words"]
 
 # Addresses cross the whole device, which leaves time for two levels of logic in a cycle.
 _ADDRESS_DEPTH = 2
@@ -47,8 +46,7 @@ class RamDesign(RamCommands):
     def __post_init__(self) -> None:
         if len(self.features) != len(self.network.addressing.quantisers):
             raise InputError("A design needs a name for each feature")
-        if self.lut_inputs not in (4, 6):
-            raise InputError(f"A LUT has 4 or 6 inputs, not {self.lut_inputs}")
+        check_lut_inputs(self.lut_inputs)
         MODEL_FILE.require(self.tables)
         self.ports  # noqa: B018
 

@@ -24,10 +24,10 @@ from fanin.golden.quantiser import Quantiser
 from fanin.hdl.design import OUTPUT
 from fanin.hdl.fixed import Formula, Word, signed_digits
 from fanin.hdl.mlp import precision
-from fanin.hdl.mlp.activation import SigmoidTable
 from fanin.hdl.mlp.adders import products
 from fanin.hdl.mlp.design import MlpDesign, MlpRegressionDesign
 from fanin.hdl.mlp.network import WordLengths
+from fanin.hdl.sigmoid import SigmoidTable
 from fanin.sim.formal.proof import prove
 from tests.support import mixed_rows, model_of
 
@@ -159,6 +159,12 @@ def test_the_usual_error_is_a_share_of_the_scores_spread():
 def test_what_cannot_be_met_is_refused(options, error, message):
     with pytest.raises(error, match=message):
         lowered(fitted(5, 3), **options)
+
+
+def test_bad_options_are_refused_with_no_network():
+    MlpDesign.check_lowering(macs="all", epochs=3)
+    with pytest.raises(InputError, match="1 to 256, or all, not 257"):
+        MlpDesign.check_lowering(macs=257)
 
 
 @pytest.mark.parametrize("offset", [1e4, 1.7e9, -3e11])
