@@ -114,8 +114,7 @@ GW1NR_9 = Device(
     26,
     # Its blocks take the same shapes.
     ECP5_SHAPES,
-    # Amaranth calls the harness's input $signal.
-    'IO_LOC "clk" 52;\nIO_LOC "$signal" 18;\nIO_LOC "pin_out" 17;\n',
+    'IO_LOC "clk" 52;\nIO_LOC "pin_in" 18;\nIO_LOC "pin_out" 17;\n',
 )
 
 ICE40 = Family(

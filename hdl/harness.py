@@ -15,7 +15,8 @@ def timing_harness(ports: Ports, used_bits: Sequence[int]) -> str:
     """
     m = Module()
     m.domains.sync = domain = ClockDomain(reset_less=True)
-    pin_in, pin_out = Signal(), Signal()
+    # A family's constraints name these.
+    pin_in, pin_out = Signal(name="pin_in"), Signal(name="pin_out")
     request, control = Signal(len(used_bits)), Signal(3)
     sink, source = verilog.add_core(m, ports, used_bits, request, control[0])
     m.d.comb += [sink["valid"].eq(control[1]), source["ready"].eq(control[2])]

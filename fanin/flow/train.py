@@ -161,6 +161,7 @@ class Recipe:
             "random_state": seed,
         } | {name: value for name, value in parameters.items() if value is not None}
         taken = {name: value for name, value in settings.items() if name in takes}
+        catalogue.design_class(kind).check_lowering(**taken)
         return cls(kind, chosen, chosen_board, luts, effort, sizes, clock, seed, taken)
 
     def train(self, rows: Rows) -> Model:

@@ -23,7 +23,7 @@ USUAL_SHARE = 2.0**-8
 _HEADROOM = 1.25
 # Scores may be close for all their spread. If over this share of the rows change class, and over
 # one row, the usual error is cut by each of these factors in turn.
-_MOST_CHANGED, _TIGHTENINGS = 0.005, (4, 16, 64)
+_MOST_CHANGED, _TIGHTENINGS = 0.002, (4, 16, 64)
 _FINEST_TABLE = MOST_ADDRESS_BITS - 4
 
 

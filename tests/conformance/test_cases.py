@@ -187,5 +187,5 @@ def test_scores_that_are_all_zero_go_to_the_first(kind):
 @pytest.mark.parametrize("kind", ["wisard", "regression", "sllup", "solnn", "hypernet"])
 def test_24_bit_tuples_for_an_ice40_are_refused_with_the_numbers(kind):
     sizes = {"tuple_size": 24} | ({} if kind == "hypernet" else {"address_bits": 24})
-    with pytest.raises((FitError, InputError), match=r"[\d,]{9,} (bits|sites).* [\d,]{6,}"):
+    with pytest.raises((FitError, InputError), match=r"[\d,]{9,} (bits|sites|entries).* [\d,]{5,}"):
         fanin.train("digits", kind=kind, board="icebreaker", **sizes)

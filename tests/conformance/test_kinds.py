@@ -17,6 +17,8 @@ from tests.conformance.saving import check_same_files, check_saving
 from tests.conformance.strategies import STRATEGIES
 from tests.conformance.timing import check_resets, check_timing
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = [
     (kind, variant, example)
     for example in range(int(os.environ.get("FANIN_EXAMPLES", 1)))
@@ -27,7 +29,8 @@ EXAMPLES = [
 EXPORT_EACH = """
 import fanin, pathlib
 for model in pathlib.Path().glob("*.fanin"):
-    fanin.rtl(model, model.stem)
+    kind, scores = model.stem.split()
+    fanin.rtl(model, kind, scores=scores == "True")
 """
 
 
@@ -71,7 +74,7 @@ def test_every_kind_has_a_strategy():
 def test_another_process_with_no_cache_exports_the_same_bytes(draw, tmp_path):
     firsts = {kind: draw(kind, next(iter(STRATEGIES[kind])), 0) for kind in catalogue.KINDS}
     for kind, subject in firsts.items():
-        fanin.save(subject.model, tmp_path / f"{kind}.fanin")
+        fanin.save(subject.model, tmp_path / f"{kind} {subject.scores}.fanin")
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache/tools").symlink_to(cache.root() / "tools")
     other_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"

@@ -206,6 +206,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.long
 def test_the_tutorial_and_the_host_in_the_manual(tmp_path):
     """Each command as a shell runs it. One that loads a physical board is not in a `sh` block."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -19,6 +19,7 @@ from tests.support import learner, model_of, random_design
 ICEBREAKER = BOARDS["icebreaker"]
 
 
+@pytest.mark.long
 def test_a_build_for_gowin_is_loaded_and_a_loader_that_fails_is_reported(
     iris, tmp_path, monkeypatch
 ):
@@ -129,6 +130,7 @@ def test_a_crowded_device_gets_the_quick_router_at_a_slow_clock(monkeypatch, clo
     assert Target("", None, ECP5.devices[0], clock_hz).routings(0, 1)[0][0].router == router
 
 
+@pytest.mark.long
 def test_run_pipelines_the_top_for_the_plls_clock(tmp_path):
     model = model_of(random_design(classes=2, nodes=2, logic_depth=None))
     report = fanin.run(model, tmp_path, board="ulx3s-12f", clock=50)

@@ -76,6 +76,7 @@ def test_verify_passes_and_says_how_much_it_compared(iris_file):
     assert result["vectors_per_second"] > 0
 
 
+@pytest.mark.long
 def test_verify_fails_on_a_flipped_bit_and_its_command_repeats_the_failure(iris_file, tmp_path):
     path = fanin.rtl(iris_file, tmp_path / "my rtl").verilog
     path.write_text(
@@ -96,6 +97,7 @@ def test_verify_fails_on_a_flipped_bit_and_its_command_repeats_the_failure(iris_
     assert lines["at"] in again.stdout
 
 
+@pytest.mark.long
 def test_runs_at_once_share_no_build(tmp_path):
     def job(name):
         folder = tmp_path / name

@@ -58,6 +58,7 @@ def test_a_core_over_budget_is_trained_again(monkeypatch):
     assert model.training.luts <= 100
 
 
+@pytest.mark.long
 def test_with_no_budget_the_core_fits_the_board_with_its_link(monkeypatch):
     roomy = Order.of(BOARDS["icebreaker"]).target(train("breast_cancer")).cells_used()
     small = replace(BOARDS["icebreaker"])
@@ -109,6 +110,7 @@ def test_a_file_with_no_header_has_its_label_where_training_did(tmp_path):
     assert fanin.predict(model, tmp_path / "rows.csv").predictions.tolist() == [3, 7]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("scores", [False, True])
 def test_the_manifest_is_enough_to_drive_the_core(tmp_path, scores):
     rng = np.random.default_rng(0)
@@ -137,6 +139,7 @@ def test_the_manifest_is_enough_to_drive_the_core(tmp_path, scores):
     assert fanin.verify(model, table, vectors=100, rtl=tmp_path).passed
 
 
+@pytest.mark.long
 def test_names_and_labels_stay_text(tmp_path):
     rng = np.random.default_rng(0)
     labels = np.array(["<script>alert(1)</script>", "=1+1", "-5", 'é,"x"'])
@@ -196,6 +199,7 @@ def test_run_keeps_a_new_model_that_the_board_has_no_room_for(tmp_path, monkeypa
     assert fanin.predict(tmp_path / "failed.fanin", steps()).predictions[0] == "low"
 
 
+@pytest.mark.long
 def test_a_new_core_does_not_stand_beside_an_old_bitstream(iris, tmp_path):
     fanin.build(iris, tmp_path, board="icebreaker")
     fanin.rtl(iris, tmp_path)

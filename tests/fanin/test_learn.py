@@ -26,6 +26,7 @@ def models():
     }
 
 
+@pytest.mark.long
 def test_a_wisard_taught_from_empty_in_rtl_is_the_one_trained_on_the_host(models, tmp_path):
     host = models["wisard"]
     taught = fanin.learn(host, "iris", tmp_path / "m.fanin", on="rtl", clear=True)
@@ -108,6 +109,7 @@ def test_the_manifest_is_enough_to_teach_a_core(models, tmp_path):
     assert manifest["tables"] == {"nodes": 4, "depth": 64}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "family"), [("wisard", "ecp5"), ("regression", "xc7"), ("sllup", "ice40")]
 )
@@ -118,6 +120,7 @@ def test_the_report_confirms_block_ram(models, kind, family, tmp_path):
     assert "all in 4 block RAMs" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.long
 def test_the_report_says_when_tables_are_not_in_block_ram(models, monkeypatch):
     xc7 = fanin.fpga.families.XC7
     without = type(xc7)(**vars(xc7) | {"synthesis": f"{xc7.synthesis} -nobram"})
@@ -127,6 +130,7 @@ def test_the_report_says_when_tables_are_not_in_block_ram(models, monkeypatch):
     assert not fanin.report(models["wisard"], family="xc7").tables.in_block_ram
 
 
+@pytest.mark.long
 def test_from_a_file_to_a_bitstream_that_learns(tmp_path):
     options = "--kind sllup --kernel linear --nodes 2 --tuple-size 1 --target-range 0,500 --json"
     done = command("run", "diabetes", *options.split(), "--board", "icebreaker", "-o", tmp_path)
@@ -149,6 +153,7 @@ def test_tables_too_large_for_the_device_are_refused_before_any_tool_runs(tmp_pa
     assert not (tmp_path / "cache").exists()
 
 
+@pytest.mark.long
 def test_a_budget_of_luts_holds():
     model = fanin.train("wine", kind="wisard", luts=500)
     assert 200 < model.training.luts <= 500

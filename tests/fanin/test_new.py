@@ -18,6 +18,7 @@ def written(tmp_path, text, name="rows.csv"):
     return tmp_path / name
 
 
+@pytest.mark.long
 def test_a_comparator_goes_from_the_command_line_to_a_bitstream(tmp_path):
     made = command(
         "new",
@@ -165,6 +166,7 @@ def test_auto_takes_whichever_measures_best(monkeypatch):
     assert fanin.train("iris", kind="boxes", fan_in="auto").design.fan_in == 7
 
 
+@pytest.mark.long
 def test_auto_finds_the_size_of_the_lut():
     assert fanin.new("comparator", bits=16, circuit="tree", fan_in="auto").design.fan_in == 4
     assert fanin.new("comparator", bits=32, fan_in="auto", family="xc7").design.fan_in == 6

@@ -6,6 +6,7 @@ import sys
 import threading
 
 import numpy as np
+import pytest
 
 import fanin
 from fanin import progress
@@ -18,6 +19,7 @@ def page_of(result):
     return html.unescape(frame[1])
 
 
+@pytest.mark.long
 def test_a_report_shows_the_page_that_it_writes(iris, tmp_path):
     report = fanin.report(iris, tmp_path, family="xc7")
     assert page_of(report) == (tmp_path / "report.html").read_text()

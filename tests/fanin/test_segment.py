@@ -65,6 +65,7 @@ def test_the_command_writes_every_output(tmp_path):
         assert animation.n_frames > 8
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("image", "options"),
     [
@@ -183,6 +184,7 @@ def test_what_cannot_be_segmented_is_named(image, options, message):
         fanin.segment(image, **options)
 
 
+@pytest.mark.long
 def test_a_pcnn_goes_to_a_bitstream_with_its_lines_in_block_ram(tmp_path):
     PIL.Image.fromarray(GREY).save(tmp_path / "in.png")
     made = command(
@@ -205,6 +207,7 @@ def test_a_frame_too_large_for_the_ram_is_refused_with_the_numbers(tmp_path):
         fanin.predict(model, GREY)
 
 
+@pytest.mark.long
 def test_the_study_measures_both_architectures(tmp_path):
     study = fanin.theory(tmp_path, kind="pcnn", fan_in=4)
     assert [(row.circuit, row.fan_in) for row in study.rows] == [("stream", 4), ("array", 4)]

@@ -21,6 +21,7 @@ def on_paper():
     return fanin.theory(bits="16,64", fan_in="4-9", family="none")
 
 
+@pytest.mark.long
 def test_the_default_sweep_without_synthesis(tmp_path):
     done = command("theory", "--family", "none", "-o", tmp_path)
     assert done.returncode == 0, done.stderr
@@ -38,6 +39,7 @@ def test_the_default_sweep_without_synthesis(tmp_path):
     assert (tmp_path / "theory.html").read_text().count("data:image/svg") == 3
 
 
+@pytest.mark.long
 def test_a_sweep_measures_kept_and_flattened_and_then_resumes(tmp_path, monkeypatch):
     options = {"bits": 6, "fan_in": [4, 8], "family": "ice40"}
     study = fanin.theory(tmp_path, **options)
@@ -107,6 +109,7 @@ def test_without_a_library_standard_cells_are_refused_if_asked_for(monkeypatch, 
         fanin.theory(family="asic")
 
 
+@pytest.mark.long
 def test_tuple_sizes_are_compared_at_equal_accuracy(tmp_path):
     options = {"fan_in": [2, 5], "family": "ecp5", "effort": "low", "accuracy": 0.9}
     study = fanin.theory(tmp_path, "wine", kind="lut", **options)

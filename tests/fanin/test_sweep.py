@@ -63,6 +63,7 @@ def test_only_what_is_missing_damaged_or_different_is_made_again(swept, tmp_path
     assert large.stat().st_ino == kept
 
 
+@pytest.mark.long
 def test_any_error_or_damaged_record_costs_one_point(tmp_path, monkeypatch):
     options = {"luts": "30,40", "family": "xc7", "kind": "lut,boxes", "effort": "low"}
     first = fanin.sweep("iris", tmp_path, class_weight="balanced", **options)
@@ -81,6 +82,7 @@ def test_a_model_that_misses_its_clock_is_kept(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["m.failed.fanin"]
 
 
+@pytest.mark.long
 def test_an_interrupted_sweep_resumes(tmp_path):
     arguments = ["sweep", "wine", "--luts", "31,41,51,61,71", "--effort", "low", "-o", tmp_path]
     child = subprocess.Popen([sys.executable, "-m", "fanin", *arguments], stderr=subprocess.PIPE)
@@ -131,6 +133,7 @@ def cluster(tmp_path):
         yield running.scheduler_address
 
 
+@pytest.mark.long
 def test_a_cluster_gives_what_this_machine_does(swept, cluster, tmp_path, monkeypatch):
     folder, local = swept
     study = {"bits": 8, "fan_in": 4, "family": "ice40"}
@@ -167,6 +170,7 @@ def test_bad_options_are_refused_before_any_work(options, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.long
 def test_a_clock_gets_the_fewest_cycles_that_meet_it():
     design = random_design(classes=2, nodes=3)
     slow, fast = (pipelined_for(design, ECP5, mhz, 0) for mhz in (40, 250))
@@ -179,6 +183,7 @@ def test_a_clock_gets_the_fewest_cycles_that_meet_it():
     assert pipelined_for(design, XC7, 50, 0).latency < pipelined_for(design, XC7, 400, 0).latency
 
 
+@pytest.mark.long
 def test_clock_and_weights_on_the_command_line(tmp_path):
     options = [
         "--luts",

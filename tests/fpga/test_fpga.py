@@ -25,6 +25,7 @@ def board_target(design, board):
     return Order.of(board).target(model_of(design))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", [ICE40, ECP5, GOWIN, XC7], ids=lambda family: family.name)
 def test_synthesis_gives_one_lut_for_each_table_and_little_more(family):
     design = random_design(tuple_size=family.lut_inputs)
@@ -68,6 +69,7 @@ def test_whatever_takes_a_luts_place_counts_as_one():
     assert (area.luts, area.flip_flops, area.ram_bits) == (12, 3, 18_432)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("board", ["ulx3s-25f", "tang-nano-9k"])
 def test_the_netlist_that_is_routed_answers_through_its_pins(board, tmp_path):
     """On iCE40, test_readback.py goes further."""
@@ -96,6 +98,7 @@ def test_too_many_luts_are_refused_before_routing():
         replace(target, device=Device("tiny", 50, ())).bitstream(0)
 
 
+@pytest.mark.long
 def test_a_core_that_fits_but_not_with_its_link_is_refused():
     device = Device("iCE40LP384", 384, ("--lp384", "--package", "qn32"))
     target = board_target(random_design(classes=4, nodes=16), ICEBREAKER)
@@ -104,6 +107,7 @@ def test_a_core_that_fits_but_not_with_its_link_is_refused():
         replace(target, device=device, constraints=None).bitstream(0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("stuck", "other"), [("router1", "router2"), ("router2", "router1")])
 def test_a_router_that_never_ends_gives_way_to_the_other(monkeypatch, stuck, other):
     target, run = board_target(random_design(), ICEBREAKER), yowasp.WasmTool.run

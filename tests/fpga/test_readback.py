@@ -39,6 +39,7 @@ def spoil(monkeypatch, edit, folder):
     monkeypatch.setattr(Target, "bitstream", spoilt)
 
 
+@pytest.mark.long
 def test_a_classifier_behind_a_pll_and_then_with_one_lut_bit_flipped(
     iris_file, tmp_path, monkeypatch
 ):
@@ -75,6 +76,7 @@ def test_a_classifier_behind_a_pll_and_then_with_one_lut_bit_flipped(
     assert not (tmp_path / "bad").exists()
 
 
+@pytest.mark.long
 def test_trained_tables_in_block_ram_and_then_with_bits_flipped(tmp_path, monkeypatch):
     model = model_of(learner("wisard", nodes=2, address_bits=7))
     rows = mixed_rows(np.random.default_rng(0))[0]

@@ -113,6 +113,7 @@ def test_class_weights_keep_a_rare_class(weights):
     assert balanced_accuracy_score(y, weighted.predict(X)) > 0.73
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("luts", "tuple_size"), [(150, 4), (150, 6), (420, 4), (420, 6)])
 def test_the_budget_is_nearly_all_spent(luts, tuple_size):
     X, y = make_classification(3000, 12, n_informative=8, n_classes=4, random_state=0)
@@ -138,6 +139,7 @@ def test_a_teacher_that_misleads_is_not_used(monkeypatch):
     assert LutClassifier(luts=60).fit(X, y).score(X, y) > 0.95
 
 
+@pytest.mark.long
 def test_a_small_budget_is_not_spent_on_comparisons_alone():
     X, y = shuffle(*load_digits(return_X_y=True), random_state=0)
     fitted = LutClassifier(luts=115, tuple_size=6, image=(8, 8)).fit(X[:1400], y[:1400])

@@ -36,6 +36,7 @@ def one_wrong_threshold(bits, fan_in):
     return replace(tree, gates=(*tree.gates[:-1], last))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trees", "failures"),
     [

@@ -70,6 +70,7 @@ def test_the_directed_rows_turn_every_unit_on_and_off():
     assert np.ptp(shown.scores(rows), axis=0).all()
 
 
+@pytest.mark.long
 def test_a_core_is_proved_by_steps_and_one_wrong_gate_is_caught():
     designs = (random_design(seed, features=9) for seed in range(20))
     design = next(each for each in designs if max(each.network.layers) == 2)

@@ -45,6 +45,7 @@ def test_rtl_integers_and_floats_agree(options):
     verified(random_design(**options), np.repeat(np.array(near)[:, None], 6, axis=1))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("firing", "nodes", "expected"),
     [([3, 7, 7, 1, 7], 7, 1), ([15, 16], 16, 1), ([200, 199], 200, 0), ([0, 0], 2, 0)],

@@ -258,6 +258,7 @@ def test_weights_that_no_ram_holds_are_refused_before_synthesis(tmp_path):
         fanin.build(model_of(design), tmp_path, board="icebreaker")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("sizes", "activation", "macs", "kept"),
     [

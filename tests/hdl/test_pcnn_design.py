@@ -23,6 +23,7 @@ def cosimulate(wanted, verilog=None):
     return bench.run(lambda: plan.everything(wanted, None, vectors=3000, seed=0))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "parameters",
     [

@@ -37,6 +37,7 @@ def verified(design, verilog=None):
     return bench.run(lambda: plan.everything(design, None, vectors=2000, seed=0))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", DESIGNS)
 def test_the_rtl_learns_as_its_models_do(name):
     design = made(name).with_scores() if name == "bleached" else made(name)
@@ -46,6 +47,7 @@ def test_the_rtl_learns_as_its_models_do(name):
     assert (design.interval == 1) == (design.kind != "sllup")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["binary", "regression", "sllup"])
 @pytest.mark.parametrize("distance", [1, 2])
 def test_a_node_that_misses_a_recent_write_fails(name, distance, monkeypatch):
@@ -65,6 +67,7 @@ def test_a_node_that_misses_a_recent_write_fails(name, distance, monkeypatch):
     assert not bench.run(lambda: aimed).passed
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "rule", "method", "wrong"),
     [
@@ -115,6 +118,7 @@ def test_a_wrong_first_content_fails_before_anything_overwrites_it():
     assert not bench.run(lambda: (Block("", reads) for reads in design.dump())).passed
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["sllup", "spline", "normalised"])
 def test_the_golden_model_catches_a_wrong_step_that_rtl_and_integers_share(name):
     design = made(name)

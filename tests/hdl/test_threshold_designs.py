@@ -57,6 +57,7 @@ class SideBySide(Behaviour):
         return {OUTPUT: Golden(np.hstack(found))}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("circuit", CIRCUITS)
 def test_every_pair_up_to_8_bits_at_every_fan_in(circuit):
     designs = [
@@ -77,6 +78,7 @@ def test_every_pair_up_to_8_bits_at_every_fan_in(circuit):
     assert result.golden_compared == 2**16
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "parameters", "aim"),
     [
@@ -119,6 +121,7 @@ def test_a_wrong_weight_deep_in_a_wide_tree_fails_cosimulation():
     assert result.failure.input["a"] ^ result.failure.input["b"] < 4
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("circuit", BOUNDED)
 @pytest.mark.parametrize("fan_in", [3, 4, 7])
 def test_the_stimuli_catch_every_wrong_weight_that_matters(circuit, fan_in):
@@ -166,6 +169,7 @@ def test_an_enormous_table_is_refused():
         ComparatorDesign(bits=64, fan_in=40, form="table")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("options", [{}, {"fan_in": 3}, {"fan_in": 9}, {"pruning": 1000}])
 def test_boxes_pass_cosimulation(options):
     fitted = fanin.BoxClassifier(**options).fit(*load_wine(return_X_y=True))

@@ -89,6 +89,7 @@ def answers(engine):
     return np.concatenate(found)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_random_circuits_run_as_under_verilator(seed):
     verilog = core_verilog(Tangle(seed, RAMS[seed::3]), PORTS)
@@ -98,6 +99,7 @@ def test_random_circuits_run_as_under_verilator(seed):
     assert np.array_equal(answers(Emulator(Compiled(machine, PORTS), False)), wanted)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", [name for name in FAMILIES if name != "asic"])
 def test_a_random_circuit_runs_the_same_once_mapped(family):
     verilog = core_verilog(Tangle(7, RAMS), PORTS)
@@ -106,6 +108,7 @@ def test_a_random_circuit_runs_the_same_once_mapped(family):
     assert np.array_equal(found, answers(plan.simulator(verilog, PORTS)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", MAPPED)
 def test_a_classifier_passes_in_lanes(family):
     result = fanin.verify(
@@ -115,6 +118,7 @@ def test_a_classifier_passes_in_lanes(family):
     assert (result.netlist.family, result.netlist.compared) == (family, result.compared)
 
 
+@pytest.mark.long
 def test_ram_contents_that_synthesis_spoils_are_caught(monkeypatch):
     model = fanin.Model.untrained(learner("wisard", address_bits=8, tuple_size=9), "ice40")
     assert fanin.verify(model, netlist=True, vectors=100).passed

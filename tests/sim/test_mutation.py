@@ -57,6 +57,7 @@ def test_the_default_stimuli_catch_nearly_all(make):
     assert found.score > 0.97, found.rest
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "make",
     [

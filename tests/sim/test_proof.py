@@ -32,6 +32,7 @@ def edited(design, pattern, replacement):
     return verilog
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "parameters"),
     [

@@ -62,6 +62,7 @@ def test_a_wrong_tlast_is_caught():
     assert (failure.vector, failure.expected, failure.got) == (1, {"tlast": 1}, {"tlast": 0})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("width", [200, 6269])
 def test_a_wide_field_arrives_intact(width):
     result = check(Wide(width), vectors=200)

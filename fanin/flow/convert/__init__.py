@@ -72,7 +72,7 @@ def convert(
         # A perceptron's answers in float32 are only its answers in float64, rounded on the way.
         _check(estimator, steps, fitted, rows if reader is FittedForest else rows.astype(float))
     aim = chosen if family or chosen_board else None
-    lowering = Lowering(kind or fitted.kind, fitted, rows, schema, aim, chosen_board, luts, options)
+    lowering = Lowering(kind or fitted.kind, fitted, schema, aim, chosen_board, luts, options)
     model = lowering.model()
     model = clocked(model, clock, FAMILIES[model.family], 0)
     if isinstance(fitted, FittedPerceptron):

@@ -1,13 +1,7 @@
-"""Lowering a converted estimator so that it keeps its classes, and fits a board or a budget."""
+"""Lowering a converted estimator so that it fits a board or a budget."""
 
-import contextlib
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
-
-from numpy.typing import NDArray
 
 from fanin import catalogue
 from fanin.data import Schema
@@ -17,15 +11,9 @@ from fanin.flow.train import fit_to, sized_for
 from fanin.fpga.boards import Board
 from fanin.fpga.families import ICE40, Family
 from fanin.hdl.design import Design
-from fanin.hdl.mlp.design import MlpDesign
 from fanin.hdl.pipeline import PlannedDesign
 from fanin.model import Model
 
-#: The share of the rows whose class a perceptron's usual word lengths may change.
-MOST_CHANGED = 0.002
-
-# What the usual words' bound on the error is divided by, in turn, where they change more.
-_FINER = (4, 16, 64, 256)
 # Synthesis saves few of a plan's tables, and takes minutes over a large one.
 _HOPELESS = 1.25
 
@@ -36,7 +24,6 @@ class Lowering:
 
     kind: str
     fitted: Any
-    rows: NDArray[Any]
     schema: Schema
     family: Family | None
     board: Board | None
@@ -46,10 +33,10 @@ class Lowering:
     def model(self) -> Model:
         """With a ``board`` or ``luts``, synthesis confirms the size. Only folding reduces it."""
         if not (self.board or self.luts):
-            return self._within(None)
+            return self._lowered(None)
         family, folds = self.family or ICE40, "luts" in catalogue.lowering_options(self.kind)
         design, *_ = fit_to(
-            lambda budget: (self._within(budget).design, budget),
+            lambda budget: (self._lowered(budget).design, budget),
             self.luts,
             family,
             self.board,
@@ -59,38 +46,17 @@ class Lowering:
         )
         return Model(design, self.schema, family.name)
 
-    def _within(self, budget: int | None) -> Model:
-        lower = partial(self._lowered, budget)
-        return _faithful(lower, self.rows) if self.options.get("error") is None else lower()
-
-    def _lowered(self, budget: int | None, **more: Any) -> Model:
+    def _lowered(self, budget: int | None) -> Model:
         takes = catalogue.lowering_options(self.kind)
         sizes = sized_for(self.family or ICE40, self.board) | {"luts": budget}
         options = {name: size for name, size in sizes.items() if name in takes} | self.options
         family = self.family.name if self.family else None
-        model = Model.lowered(self.kind, self.fitted, self.schema, family, options | more)
+        model = Model.lowered(self.kind, self.fitted, self.schema, family, options)
         if self.board:
             check_room(model.design, self.board)
         if room := self.luts or (self.board and self.board.device.luts):
             _check_plan(model.design, room)
         return model
-
-
-def _faithful(lower: Callable[..., Model], rows: NDArray[Any]) -> Model:
-    """A perceptron's usual words suit the spread of its scores, which may dwarf their margins."""
-    best = lower()
-    usual = best.design
-    if not isinstance(usual, MlpDesign):
-        return best
-    fewest = usual.changed_classes(rows)
-    with contextlib.suppress(FitError):
-        for finer in _FINER:
-            if fewest <= math.ceil(MOST_CHANGED * len(rows)):
-                break
-            trial: Any = lower(error=usual.fixed.worst_error / finer)
-            if (changed := trial.design.changed_classes(rows)) < fewest:
-                best, fewest = trial, changed
-    return best
 
 
 def _check_plan(design: Design, room: int) -> None:

@@ -17,11 +17,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import fanin
 from fanin.errors import FitError, InputError, VerificationError
 from fanin.flow.convert import steps
-from fanin.flow.convert.perceptrons import FittedPerceptron
 from fanin.flow.export import core_verilog
 from fanin.fpga.families import ICE40
 from fanin.fpga.synthesis import synthesise
-from fanin.hdl.mlp.design import MlpDesign
+from fanin.hdl.mlp import precision
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -66,14 +65,14 @@ def test_a_regression_in_float32_takes_options_and_is_saved(tmp_path):
     assert fanin.predict(model, rows).predictions == pytest.approx(fitted.predict(rows), abs=1e-4)
 
 
-def test_words_grow_where_the_usual_ones_change_classes():
+def test_words_grow_where_the_usual_ones_change_classes(monkeypatch):
     fitted = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, Y)
     # A class that is far from the others spreads the scores, and leaves the margins as they were.
     fitted[-1].coef_[0] *= 300
     fitted[-1].intercept_[0] *= 300
-    perceptron = FittedPerceptron.of(steps.Steps.of(fitted), X)
-    assert MlpDesign.lower(perceptron, tuple(FRAME)).changed_classes(X) > 3
     assert fanin.convert(fitted, X).design.changed_classes(X) <= 1
+    monkeypatch.setattr(precision, "_TIGHTENINGS", ())
+    assert fanin.convert(fitted, X).design.changed_classes(X) > 3
 
 
 def test_a_perceptron_is_folded_to_a_budget_on_its_board():

@@ -138,6 +138,7 @@ def test_a_header_does_not_outlive_its_manifest(lut, tmp_path):
     assert set(contents(tmp_path)) == {"fanin_core.v", "manifest.json", "fanin_core.html"}
 
 
+@pytest.mark.long
 def test_verify_follows_the_manifest_to_a_named_core_on_a_bus(lut, tmp_path):
     fanin.save(lut, tmp_path / "model.fanin")
     options = ["--scores", "--bus-width", 8, "--name", "scores", "--json"]
