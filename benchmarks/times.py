@@ -17,7 +17,7 @@ from benchmarks.measure import Workspace
 from fanin import catalogue
 
 ROWS, FEATURES, CLASSES = 3000, 12, 4
-BOARD = "ulx3s-25f"
+BOARD = "icebreaker"
 
 #: A command's words after `fanin`, and the same as a statement of Python.
 type Step = tuple[str | None, str]
@@ -131,7 +131,9 @@ def _rows(workspace: Workspace, scale: int) -> Iterator[dict[str, str]]:
                 else here.timed(["-c", f"import fanin\n{call}"], env)
                 for words, call in steps.values()
             ]
-        whole = here.python("-c", _IN_TURN, *(call for _, call in steps.values()))
+            with here.cache() as unbuilt:
+                compiled = env | {"FANIN_CACHE_DIR": unbuilt["FANIN_CACHE_DIR"]}
+                whole = here.timed(["-c", _IN_TURN, *(c for _, c in steps.values())], compiled)
         calls = json.loads((here.folder / "seconds.json").read_text())
         yield {
             "Kind": f"`{kind}`",

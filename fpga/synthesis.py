@@ -12,6 +12,7 @@ from typing import Self
 from fanin import progress
 from fanin.fpga.families import Family
 from fanin.fpga.liberty import LIBERTY, Library, lend, read_library
+from fanin.hdl.contents import with_hex_files
 from fanin.hdl.verilog import CORE, SEPARATOR
 from fanin.tools import cache, yowasp
 
@@ -97,8 +98,8 @@ def synthesise(verilog: str, family: Family, *, flatten: bool = False) -> Netlis
     tables = resources.files("fanin.fpga").joinpath("tables.v").read_text()
 
     def make(folder: Path) -> None:
-        (folder / "core.v").write_text(verilog)
-        (folder / "tables.v").write_text(tables)
+        for name, text in {**with_hex_files("core.v", verilog), "tables.v": tables}.items():
+            (folder / name).write_text(text)
         with progress.step(f"Synthesising for {family.name}"), lend(library, folder):
             yowasp.yosys("Synthesis", script, log=folder / "synthesis.log", seconds=SECONDS)
 

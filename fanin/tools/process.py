@@ -78,7 +78,7 @@ def stoppable[A, B](work: Callable[[A], B]) -> Iterator[Callable[[A], B]]:
 
 
 def workers() -> int:
-    return min(os.cpu_count() or 1, _MOST_WORKERS)
+    return min(os.process_cpu_count() or 1, _MOST_WORKERS)
 
 
 def each[A, B](

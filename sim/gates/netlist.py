@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from fanin import progress
 from fanin.errors import InputError
+from fanin.hdl.contents import with_hex_files
 from fanin.sim.gates import block_ram, cells, lut_ram
 from fanin.sim.gates.cells import Cell, Model
 from fanin.tools import cache, yowasp
@@ -127,7 +128,7 @@ class Netlist:
 
     @classmethod
     def of_verilog(cls, verilog: str, top: str) -> Self:
-        return cls._read({"design.v": verilog}, "read_verilog -sv design.v", top)
+        return cls._read(with_hex_files("design.v", verilog), "read_verilog -sv design.v", top)
 
     @classmethod
     def of_cells(cls, mapped: str, top: str, models: str, files: Mapping[str, str]) -> Self:
