@@ -33,6 +33,7 @@ opt_clean -purge
 write_json top.json
 """
 _SEEDS = 3
+_MOST_ROUNDS = 300
 _CROWDED = 0.35
 _FAST_HZ = 100e6
 # Fmax moves by about this much from seed to seed.
@@ -150,7 +151,7 @@ class Target:
     def route(self, seed: int, router: str = "router1") -> tuple[Routing, Path]:
         """The figures and the routed design.
 
-        A run that reaches its time limit gives way to the next seed, and to the other router.
+        A run that is stuck gives way to the next seed, and to the other router.
         """
         self._check_luts()
         seconds = 120 + (self.core.total.luts + self.core.total.flip_flops) / 8
@@ -161,9 +162,7 @@ class Target:
             try:
                 # nextpnr takes a positive 32-bit seed.
                 choice = ["--seed", str(attempt % (2**31 - 1) + 1), "--router", router]
-                # router2 is quick or else stuck on its last few conflicts, so it gets less time.
-                limit = seconds / 4 if router == "router2" and attempt == seed else seconds
-                folder = self._nextpnr("Routing", [*options, *choice], limit)
+                folder = self._nextpnr("Routing", [*options, *choice], seconds)
                 break
             except TimeLimitError:
                 if attempt == seed + _SEEDS - 1:
@@ -273,8 +272,17 @@ class Target:
             (folder / f"pins.{pins}").write_text(self.constraints or "")
             shutil.copy(netlist, folder)
             with progress.step(f"{stage} for the {self.device.name}"):
-                tool.run(stage, arguments, log=folder / "nextpnr.log", seconds=seconds)
+                log = folder / "nextpnr.log"
+                tool.run(stage, arguments, log=log, seconds=seconds, watch=lambda: _watch(log))
             (folder / netlist.name).unlink()
 
         key = [netlist.parent.name, arguments, self.constraints, tool.version]
         return cache.cached("builds/nextpnr", key, make)
+
+
+def _watch(log: Path) -> None:
+    """router2 may circle for ever around its last few conflicts."""
+    if b" iter=%d " % _MOST_ROUNDS in log.read_bytes():
+        raise TimeLimitError(
+            f"Routing still had conflicts after {_MOST_ROUNDS} rounds. The log is {log}"
+        )

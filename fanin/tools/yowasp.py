@@ -1,9 +1,11 @@
 """Yosys, nextpnr and the bitstream packers, from their YoWASP wheels and never from PATH."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata, resources
 from pathlib import Path
+from typing import Any
 
 from fanin import progress
 from fanin.errors import ToolError
@@ -46,12 +48,20 @@ class WasmTool:
                 progress.announce("Compiling Yosys for this machine, once: about a minute and 2 GB")
             with progress.step(f"Preparing {self.name}"):
                 log, status = folder / "version.log", self.version_status
-                self._run(f"Preparing {self.name}", ["--version"], log, 1200, folder, status)
+                self._run(f"Preparing {self.name}", ["--version"], log, 1200, folder, status=status)
 
         return cache.cached(*self._entry, compile_)
 
-    def run(self, stage: str, arguments: process.Command, *, log: Path, seconds: float) -> str:
-        return self._run(stage, arguments, log, seconds, self.prepare())
+    def run(
+        self,
+        stage: str,
+        arguments: process.Command,
+        *,
+        log: Path,
+        seconds: float,
+        watch: Callable[[], None] = lambda: None,
+    ) -> str:
+        return self._run(stage, arguments, log, seconds, self.prepare(), watch=watch)
 
     @property
     def _entry(self) -> tuple[str, list[object]]:
@@ -64,7 +74,7 @@ class WasmTool:
         log: Path,
         seconds: float,
         compiled: Path,
-        status: int = 0,
+        **options: Any,
     ) -> str:
         module, function = self.wheel.replace("-", "_"), f"run_{self.name.replace('-', '_')}"
         program = f"import sys, {module}; sys.exit({module}.{function}(sys.argv[1:]))"
@@ -74,7 +84,7 @@ class WasmTool:
             log=log,
             seconds=seconds,
             env={"YOWASP_CACHE_DIR": str(compiled), "TMPDIR": str(log.parent)},
-            status=status,
+            **options,
         )
 
 

@@ -127,7 +127,7 @@ def pulse(neuron: Neuron, codes: NDArray[Any], steps: int, *, bits: int = 8) -> 
 
     # Strips overlap by as far as a pulse can travel, so they need not wait for each other.
     reach = steps * neuron.radius
-    strips = int(np.clip(len(planes) // (4 * reach), 1, os.cpu_count() or 1))
+    strips = int(np.clip(len(planes) // (4 * reach), 1, os.process_cpu_count() or 1))
     ends = np.linspace(0, len(planes), strips + 1).astype(int).tolist()
     shared = *_taps(neuron, planes.shape[1]), _constants(neuron, bits, whole_state=False)
 

@@ -120,3 +120,10 @@ def test_a_router_that_never_ends_gives_way_to_the_other(monkeypatch, stuck, oth
     monkeypatch.setattr(yowasp.WasmTool, "run", hang_on_the_first)
     routing = target.route(7, stuck)[0]
     assert (routing.seed, routing.router) == (8, other)
+
+
+@pytest.mark.long
+def test_router2_is_given_up_after_too_many_rounds(monkeypatch):
+    monkeypatch.setattr("fanin.fpga.routing._MOST_ROUNDS", 1)
+    routing = board_target(random_design(), ICEBREAKER).route(20, "router2")[0]
+    assert (routing.seed, routing.router) == (21, "router1")

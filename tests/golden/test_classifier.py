@@ -126,7 +126,7 @@ def test_the_model_does_not_depend_on_the_number_of_cores(monkeypatch):
     X, y = load_wine(return_X_y=True)
     networks = []
     for cores in (1, 3):
-        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        monkeypatch.setattr("os.process_cpu_count", lambda cores=cores: cores)
         networks.append(LutClassifier(luts=60).fit(X, y).network_)
     assert np.array_equal(networks[0].tables, networks[1].tables)
 

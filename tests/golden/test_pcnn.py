@@ -75,7 +75,7 @@ def test_the_kernels_follow_the_equations(preset, shape, side, fast, seed):
 
 @pytest.mark.parametrize(("steps", "side"), [(8, 3), (9, 5), (40, 3)])
 def test_strips_on_several_cores_join_without_a_seam(monkeypatch, steps, side):
-    monkeypatch.setattr("os.cpu_count", lambda: 3)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 3)
     neuron = Neuron.preset(steps=steps, kernel=np.ones((side, side)), linking_strength=0.25)
     codes = np.random.default_rng(0).integers(256, size=(500, 9, 1)).astype(np.uint8)
     assert np.array_equal(by_step(pulse(neuron, codes, steps)), plain(neuron, codes, steps))
