@@ -74,7 +74,9 @@ def _inputs(kind: str, scale: int, folder: Path) -> tuple[Step, Step]:
         continuous = catalogue.design_class(kind).continuous
         table(rows, FEATURES, None if continuous else CLASSES).to_csv(path, index=False)
         if sort.converted:
-            convert = _CONVERT.format("Regressor" if continuous else "Classifier", BOARD)
+            # A forest cannot shrink, and the larger one is too large for the board.
+            board = BOARD if scale == 1 else None
+            convert = _CONVERT.format("Regressor" if continuous else "Classifier", board)
             return (None, convert), asked
         options = {"kind": kind, "label": "y", "board": BOARD}
         words = " ".join(f"--{name} {value}" for name, value in options.items())

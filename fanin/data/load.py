@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanin.data.cells import Numbers, Words, cell_text, read_numbers, read_words
+from fanin.data.dates import note_clocks
 from fanin.data.features import describe, encode, read_feature, whole_matrix
 from fanin.data.labels import (
     check_classes,
@@ -87,6 +88,7 @@ def load_training(
     except InputError as error:
         raise table.error(str(error)) from None
     X = _features(table, schema, matrix, cells, rows)
+    note_clocks(table, schema.features, X)
     return Dataset(schema, X, y, tuple(table.notes))
 
 

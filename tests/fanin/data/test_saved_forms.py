@@ -162,6 +162,12 @@ def test_a_table_with_an_ignored_column_is_read_back_by_its_schema(write, header
     assert load_rows(path, data.schema).X.tolist() == wanted
 
 
+def test_a_time_that_is_a_plain_number_is_a_feature_with_a_note(write):
+    data = load_training(write("Date,reaction time,class\n45362,3,a\n45363,1,b\n45364,4,a\n"))
+    (note,) = data.notes
+    assert "column 'Date' only ever rises, and was read as a feature" in note
+
+
 def test_times_are_the_label_if_they_are_named(write):
     path = write("a,b,shift\n1,0,08:00\n2,1,16:00\n")
     assert load_training(path, label="shift").y.tolist() == ["08:00", "16:00"]
