@@ -281,8 +281,8 @@ class Target:
 
 
 def _watch(log: Path) -> None:
-    """router2 may circle for ever around its last few conflicts."""
-    if b" iter=%d " % _MOST_ROUNDS in log.read_bytes():
+    """router2 may circle for ever around its last few conflicts. Placers count rounds too."""
+    if b" iter=%d wires=" % _MOST_ROUNDS in log.read_bytes():
         raise TimeLimitError(
             f"Routing still had conflicts after {_MOST_ROUNDS} rounds. The log is {log}"
         )

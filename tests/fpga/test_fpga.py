@@ -127,3 +127,11 @@ def test_router2_is_given_up_after_too_many_rounds(monkeypatch):
     monkeypatch.setattr("fanin.fpga.routing._MOST_ROUNDS", 1)
     routing = board_target(random_design(), ICEBREAKER).route(20, "router2")[0]
     assert (routing.seed, routing.router) == (21, "router1")
+
+
+@pytest.mark.long
+def test_a_placers_rounds_are_not_taken_for_the_routers(monkeypatch):
+    monkeypatch.setattr("fanin.fpga.routing._MOST_ROUNDS", 2)
+    target = board_target(random_design(), BOARDS["ulx3s-25f"])
+    folder = target._nextpnr("Routing", ["--placer", "static"], 600)
+    assert " iter=2 " in (folder / "nextpnr.log").read_text()
