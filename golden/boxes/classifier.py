@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fanin import progress
 from fanin.errors import FitError
 from fanin.golden.boxes.construction import Construction, resolving_quantisers
 from fanin.golden.boxes.network import MAX_BOXES
@@ -55,6 +56,7 @@ class BoxClassifier(VotingClassifier):
         self.fan_in = fan_in
         self.random_state = random_state
 
+    @progress.step("Finding boxes")
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, classes, index = self._training_rows(X, y)
         check_luts(self.luts)
