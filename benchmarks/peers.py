@@ -43,6 +43,9 @@ _OTHERS = (
     Result(MNIST.name, "TreeLUT", 0.966, 4478, vivado=True),
 )
 
+# Labels that would run into a neighbour's, and the points by which each is raised.
+_LEFTWARD = {(SATIMAGE.name, 365): 0, (SATIMAGE.name, 560): -10}
+
 
 def plot(ours: Sequence[Result]) -> bytes:
     results = [*ours, *(peer for _, _, peer in CONTESTS), *_OTHERS]
@@ -54,17 +57,19 @@ def plot(ours: Sequence[Result]) -> bytes:
                 colour = "#0072b2" if result.tool == "fanin" else "#6b7280"
                 place = result.luts, result.accuracy
                 axes.plot(*place, "o", color=colour, mfc="white" if result.vivado else colour)
+                left = (name, result.luts) in _LEFTWARD
                 axes.annotate(
                     result.tool,
                     place,
-                    (6, 0),
+                    (-6 if left else 6, _LEFTWARD.get((name, result.luts), 0)),
                     textcoords="offset points",
+                    ha="right" if left else "left",
                     va="center",
                     color=colour,
                 )
             axes.set(title=name, xscale="log")
             low, high = axes.get_xlim()
-            axes.set_xlim(low / 1.1, high * (high / low) ** 0.45)
+            axes.set_xlim(low / 1.1, high * (high / low) ** 0.6)
             axes.margins(y=0.1)
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             plots.plain_log(axes.xaxis)
