@@ -111,6 +111,8 @@ def test_a_core_that_fits_but_not_with_its_link_is_refused():
 @pytest.mark.parametrize(("stuck", "other"), [("router1", "router2"), ("router2", "router1")])
 def test_a_router_that_never_ends_gives_way_to_the_other(monkeypatch, stuck, other):
     target, run = board_target(random_design(), ICEBREAKER), yowasp.WasmTool.run
+    # router2 takes long over the last conflicts of this design.
+    monkeypatch.setattr("fanin.fpga.routing._MOST_ROUNDS", 10**6)
 
     def hang_on_the_first(tool, stage, arguments, **options):
         if stuck in arguments:
